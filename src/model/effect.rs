@@ -1,0 +1,193 @@
+//! What the rules ask of the world, and what they hear back.
+//!
+//! Effects in one place are carried out in order. Each may be carried out again after a restart, so each is repeatable.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Effect {
+    pub place: Place,
+    pub action: Action,
+}
+
+/// A checkout.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Ticket(TicketId),
+    /// Where candidates are merged and checked. No agent works there.
+    Candidate,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    /// Makes the checkout, or saves it and catches it up with the target.
+    Prepare {
+        ticket: Arc<Ticket>,
+        branch: Option<String>,
+        target: Target,
+    },
+    /// Runs the agent, and lasts until it exits.
+    Work(Box<Assignment>),
+    /// Runs `setup` or `verify`, and lasts until it exits.
+    Check {
+        role: Role,
+        command: String,
+        subject: Subject,
+        attempt: u32,
+    },
+    Send {
+        run: RunId,
+        message: Message,
+    },
+    Probe(RunId),
+    End(RunId),
+    /// Commits what the agent left.
+    Collect {
+        ticket: Arc<Ticket>,
+        branch: String,
+        target: Target,
+    },
+    /// Saves the checkout, then clears away as much as is asked.
+    Release(Clearing),
+    Restore {
+        branch: Option<String>,
+    },
+    /// Builds a candidate. `known` is reused if the tip is still its tip.
+    Merge {
+        subject: Subject,
+        head: Sha,
+        target: Target,
+        known: Option<Candidate>,
+        check_out: bool,
+    },
+    Move {
+        target: Target,
+        candidate: Candidate,
+    },
+    File(Filing),
+}
+
+impl Action {
+    pub fn is_run(&self) -> bool {
+        matches!(self, Self::Work(_) | Self::Check { .. })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub ticket: Arc<Ticket>,
+    pub attempt: u32,
+    pub brief: Brief,
+    pub conflicts: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Message {
+    Redirect(String),
+    Nudge,
+    Fix { evidence: String, conflicts: Vec<String> },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Clearing {
+    Nothing,
+    Checkout,
+    /// The branch goes only if the target holds all of it.
+    CheckoutAndBranch {
+        branch: String,
+        target: Target,
+    },
+}
+
+/// A ticket that swarmdeck writes itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Filing {
+    pub id: TicketId,
+    pub phase: Phase,
+    pub cause: FilingCause,
+    pub evidence: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FilingCause {
+    Conflict,
+    RedPhase,
+    Rejected,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Prepared {
+        path: String,
+        branch: String,
+        fresh: bool,
+        conflicts: Vec<String>,
+    },
+    /// `tail` is the end of its output.
+    Exited {
+        exit: Exit,
+        tail: String,
+    },
+    Sent(Delivery),
+    Vitals(Vitals),
+    Collected(Sha),
+    NoChange,
+    /// The work cannot be taken as it is, for this reason.
+    Red(String),
+    Released {
+        saved: Option<String>,
+        removal: Removal,
+    },
+    Merged(Candidate),
+    Conflict(Vec<String>),
+    TipMoved,
+    Done,
+    /// The effect could not be carried out, which is no ticket's fault.
+    Error(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Removal {
+    NotAsked,
+    Removed,
+    Kept(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    Finished(EffectId, Outcome),
+    Opened(RunId, AgentLabel),
+    /// `seq` is its place in the pane's journal.
+    Reported {
+        run: RunId,
+        seq: u64,
+        report: Report,
+    },
+    Tips(Tips),
+}
+
+/// What the machine has left for one project.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Room {
+    pub memory: Memory,
+    pub floor: u64,
+    /// The machine's `max_agents`, less the agents of other projects.
+    pub slots: Option<u32>,
+}
+
+/// In bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    pub available: u64,
+    pub total: u64,
+}

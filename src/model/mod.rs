@@ -1,0 +1,42 @@
+//! Plain data that every other part shares. Nothing here decides anything or does IO.
+
+mod caller;
+mod decision;
+mod effect;
+mod hold;
+mod ids;
+mod landing;
+mod log;
+mod project;
+mod record;
+mod run;
+mod settings;
+mod status;
+pub mod text;
+mod ticket;
+
+pub use caller::*;
+pub use decision::*;
+pub use effect::*;
+pub use hold::*;
+pub use ids::*;
+pub use landing::*;
+pub use log::*;
+pub use project::*;
+pub use record::*;
+pub use run::*;
+pub use settings::*;
+pub use status::*;
+pub use ticket::*;
+
+/// Gives an enum the lower-case word that people and scripts see, taken from its serde name.
+macro_rules! display_as_serde {
+    ($($name:ty),+) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )+};
+}
+display_as_serde!(Signal, TicketStatus, StageName, Delivery, MergeMode, Role, Choice, EntryKind);

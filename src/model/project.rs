@@ -1,0 +1,59 @@
+//! What is stored about a project as a whole.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProjectState {
+    pub mode: Mode,
+    /// The settings in force.
+    pub settings: Settings,
+    /// Every phase up to this one has been approved.
+    pub approved: Phase,
+    /// The merge queue, in order.
+    pub landings: Vec<Landing>,
+    /// Newest first.
+    pub checks: VecDeque<Check>,
+    /// The tips as they stood when the integration branch last took in the base, or was last moved by a landing.
+    pub synced: Tips,
+    /// The base conflicts with the integration branch.
+    pub behind: bool,
+    /// The last candidate that passed the project's `verify`.
+    pub green: Option<Sha>,
+    /// Repair tickets filed since the last approval or retry.
+    pub repairs: u32,
+    /// Why the open phase cannot be repaired without the human.
+    pub stuck: Option<String>,
+    /// The phase whose gate the human has been told of.
+    pub announced: Option<Phase>,
+    pub last_effect: EffectId,
+    pub last_entry: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    NotStarted,
+    Started,
+    Paused,
+}
+
+/// Everything that the rules need to carry on after a restart.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Stored {
+    pub state: ProjectState,
+    pub records: Vec<Record>,
+    pub pending: BTreeMap<EffectId, Effect>,
+}
+
+/// What another tool's tracker says happened to a ticket.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct History {
+    pub id: TicketId,
+    pub stage: Stage,
+    pub started: Option<jiff::Timestamp>,
+}

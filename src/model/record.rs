@@ -1,0 +1,167 @@
+//! What happened to a ticket.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Powers, Role, Run, RunId, Sha, Target, Ticket};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// The last good version of its file.
+    pub ticket: Arc<Ticket>,
+    /// The version that the current attempt began with, where the file has changed since.
+    pub pinned: Option<Arc<Ticket>>,
+    /// The powers that the human has started.
+    pub trusted: Powers,
+    pub stage: Stage,
+    pub target: Target,
+    pub attempts: u32,
+    pub spent: Spent,
+    pub checkout: Option<Checkout>,
+    /// The branch made for it, which outlives a checkout until its work has landed.
+    pub branch: Option<String>,
+    /// The agent, while its process lives.
+    pub run: Option<Run>,
+    pub past: Vec<PastRun>,
+    /// Redirects that came while no agent was open. They go into the next prompt.
+    pub notes: Vec<String>,
+    pub started: Option<Timestamp>,
+}
+
+impl Record {
+    pub fn new(ticket: Arc<Ticket>) -> Self {
+        Self {
+            ticket,
+            pinned: None,
+            trusted: Powers::default(),
+            stage: Stage::Todo,
+            target: Target::Base,
+            attempts: 0,
+            spent: Spent::default(),
+            checkout: None,
+            branch: None,
+            run: None,
+            past: Vec::new(),
+            notes: Vec::new(),
+            started: None,
+        }
+    }
+
+    /// The version of the ticket that governs the work in flight.
+    pub fn terms(&self) -> &Arc<Ticket> {
+        self.pinned.as_ref().unwrap_or(&self.ticket)
+    }
+}
+
+/// Counts toward the limits. The human's `retry` clears it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spent {
+    pub failures: u32,
+    pub fix_rounds: u32,
+    pub free_restarts: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkout {
+    pub path: String,
+    pub set_up: bool,
+    /// Files that the last catch-up with the target left in conflict.
+    pub conflicts: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PastRun {
+    pub id: RunId,
+    pub role: Role,
+    pub attempt: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Todo,
+    /// In flight, and in need of a slot for its next run.
+    Waiting(Brief),
+    Preparing(Brief),
+    SettingUp(Brief),
+    Working,
+    /// The agent is open and its turn ended with this question, or with no claim twice.
+    Asking(String),
+    Collecting,
+    /// The details are in its landing.
+    Landing,
+    /// Something that is not the ticket's fault needs the human. `start` and `retry` try again.
+    Held {
+        why: String,
+        then: Brief,
+    },
+    /// Another tool had it running or blocked when it was imported.
+    Inherited {
+        status: String,
+    },
+    Stopped,
+    Failed(String),
+    Skipped,
+    Done(Landed),
+}
+
+impl Stage {
+    pub fn is_finished(&self) -> bool {
+        matches!(self, Self::Done(_) | Self::Skipped)
+    }
+
+    /// It keeps the paths that it owns.
+    pub fn is_in_flight(&self) -> bool {
+        match self {
+            Self::Waiting(_) | Self::Preparing(_) | Self::SettingUp(_) => true,
+            Self::Working | Self::Asking(_) | Self::Collecting | Self::Landing => true,
+            Self::Held { then, .. } => *then != Brief::First,
+            Self::Todo | Self::Inherited { .. } | Self::Stopped | Self::Failed(_) | Self::Skipped | Self::Done(_) => {
+                false
+            }
+        }
+    }
+}
+
+/// Why an agent is about to be started or spoken to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Brief {
+    First,
+    /// A new attempt, and what ended the last one.
+    Retry(String),
+    /// The evidence of a red gate.
+    Fix(String),
+    /// The same attempt, after an interruption that was not its fault.
+    Resume(String),
+}
+
+impl Brief {
+    pub fn is_new_attempt(&self) -> bool {
+        matches!(self, Self::First | Self::Retry(_))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landed {
+    pub sha: Option<Sha>,
+    pub reach: Reach,
+    /// It landed with no check to pass.
+    pub unchecked: bool,
+}
+
+/// Which branches hold a finished ticket's work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    Only(Target),
+    Both,
+}
+
+impl Reach {
+    pub fn includes(self, target: Target) -> bool {
+        self == Self::Both || self == Self::Only(target)
+    }
+}

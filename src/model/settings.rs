@@ -1,0 +1,116 @@
+//! A project's settings, split by when a change takes effect, and the machine's.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use bytesize::ByteSize;
+use serde::{Deserialize, Serialize};
+
+use super::{INTEGRATION, Target, Ticket};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum MergeMode {
+    #[default]
+    Phase,
+    Ticket,
+    Auto,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub commands: Commands,
+    pub limits: Limits,
+}
+
+/// What runs and where its work goes. A change waits for the next `start`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Commands {
+    pub base: String,
+    pub merge: MergeMode,
+    pub agent: Option<String>,
+    pub agents: BTreeMap<String, AgentSpec>,
+    pub copy: Vec<String>,
+    pub setup: Option<String>,
+    pub verify: Option<String>,
+}
+
+impl Commands {
+    pub fn branch(&self, target: Target) -> &str {
+        match target {
+            Target::Base => &self.base,
+            Target::Integration => INTEGRATION,
+        }
+    }
+
+    pub fn merge_of(&self, ticket: &Ticket) -> MergeMode {
+        ticket.powers.merge.unwrap_or(self.merge)
+    }
+
+    /// The commands that must pass before this ticket lands.
+    pub fn checks_of<'a>(&'a self, ticket: &'a Ticket) -> impl Iterator<Item = &'a String> {
+        self.verify.iter().chain(&ticket.powers.verify)
+    }
+}
+
+/// A change applies at once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub max_agents: u32,
+    pub max_attempts: u32,
+    pub max_fix_rounds: u32,
+    pub stall_after: Duration,
+    pub max_runtime: Duration,
+    pub check_timeout: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            max_agents: 7,
+            max_attempts: 2,
+            max_fix_rounds: 3,
+            stall_after: Duration::from_mins(15),
+            max_runtime: Duration::from_hours(4),
+            check_timeout: Duration::from_mins(30),
+        }
+    }
+}
+
+/// How to start an agent: a preset's file, or an `[agents.NAME]` table.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentSpec {
+    pub command: Vec<String>,
+    /// Added when the ticket names a model.
+    #[serde(default)]
+    pub model_args: Vec<String>,
+    /// Added last. A prompt too long for an argument is typed instead.
+    #[serde(default)]
+    pub prompt_args: Vec<String>,
+    /// It stays open between turns and reports them through `swarmdeck hook`.
+    #[serde(default)]
+    pub interactive: bool,
+    /// Programs that its sandbox needs on Linux.
+    #[serde(default)]
+    pub linux_needs: Vec<String>,
+    /// Ask Codex for the hashes of the hooks in `command`, and trust those for this launch.
+    #[serde(default)]
+    pub trust_codex_hooks: bool,
+}
+
+/// The user's own `config.toml`.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MachineSettings {
+    pub min_free_memory: ByteSize,
+    /// Over all projects.
+    pub max_agents: Option<u32>,
+    pub history_lines: usize,
+    pub theme: String,
+}
+
+impl Default for MachineSettings {
+    fn default() -> Self {
+        Self { min_free_memory: ByteSize::gib(1), max_agents: None, history_lines: 10_000, theme: "default".into() }
+    }
+}

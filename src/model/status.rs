@@ -1,0 +1,125 @@
+//! A project as clients see it. `status --json` prints this.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Signal {
+    Running,
+    Paused,
+    PhaseGate,
+    Blocked,
+    AllDone,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub project: String,
+    pub root: String,
+    pub signal: Signal,
+    pub phase: Phase,
+    pub last_phase: Phase,
+    pub agents: u32,
+    pub max_agents: u32,
+    pub room: Room,
+    pub tickets: Vec<TicketView>,
+    pub inbox: Vec<Decision>,
+    /// Newest first.
+    pub checks: Vec<CheckView>,
+    /// Files that are broken, or changed and waiting for `start`.
+    pub problems: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TicketView {
+    pub id: TicketId,
+    pub title: String,
+    pub status: TicketStatus,
+    pub stage: StageName,
+    pub reason: Option<String>,
+    pub phase: Phase,
+    pub depends: Vec<TicketId>,
+    pub attempts: u32,
+    pub worktree: Option<String>,
+    pub branch: Option<String>,
+    pub sha: Option<Sha>,
+    pub unchecked: bool,
+    pub agent: Option<String>,
+    /// The pane that is open for it now: its agent's, or else a check's.
+    pub pane: Option<PaneKey>,
+    pub started: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TicketStatus {
+    Todo,
+    Running,
+    Done,
+    Failed,
+    Skipped,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StageName {
+    Draft,
+    Waiting,
+    Held,
+    Preparing,
+    Setup,
+    Working,
+    Idle,
+    Asking,
+    Collecting,
+    Queued,
+    Verifying,
+    Ready,
+    Landing,
+    Landed,
+    Stopped,
+    Halted,
+    Skipped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckView {
+    #[serde(flatten)]
+    pub check: Check,
+    pub pane: PaneKey,
+}
+
+/// What can start now, and why the rest cannot.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Dispatch {
+    pub signal: Signal,
+    /// In the order in which they would start, once the project is started.
+    pub ready: Vec<TicketId>,
+    pub waiting: Vec<Waiting>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    pub id: TicketId,
+    pub scope: Scope,
+    pub reason: String,
+}
+
+/// What a run would do if every ticket passed and every gate were approved.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Forecast {
+    pub steps: Vec<ForecastStep>,
+    /// Tickets that would never start.
+    pub waiting: Vec<Waiting>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ForecastStep {
+    Finish(Vec<TicketId>),
+    Start(Vec<TicketId>),
+    Gate(Phase),
+}

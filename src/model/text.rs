@@ -1,0 +1,44 @@
+//! Keeps text from agents and users harmless and short.
+
+use std::fmt::Display;
+
+/// Drops every control character but line feed and tab, so the text cannot drive a terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().filter(|&c| !c.is_control() || c == '\n' || c == '\t').collect()
+}
+
+/// The first line that says anything, without a Markdown heading's marks, and at most 100 characters of it.
+pub fn headline(text: &str) -> &str {
+    let line = text.lines().map(|line| line.trim_start_matches('#').trim()).find(|line| !line.is_empty()).unwrap_or("");
+    line.char_indices().nth(100).map_or(line, |(end, _)| &line[..end])
+}
+
+/// The end of a text: at most `bytes` of it, from the start of a line where there is one.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    let text = text.trim_end();
+    if text.len() <= bytes {
+        return text;
+    }
+    let end = &text[text.ceil_char_boundary(text.len() - bytes)..];
+    end.split_once('\n').map_or(end, |(_, whole)| whole)
+}
+
+/// Names up to eight items and counts the rest.
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items = items.into_iter();
+    let named = items.by_ref().take(8).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}
+
+/// ` (did you mean `x`?)` when one of `known` is close to `wrong`, or else nothing.
+pub fn suggestion<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let wrong = wrong.to_lowercase();
+    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&wrong, &name.to_lowercase()), name));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((score, name)) if score > 0.8 => format!(" (did you mean `{name}`?)"),
+        _ => String::new(),
+    }
+}

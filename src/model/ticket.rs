@@ -1,0 +1,67 @@
+//! What a ticket is, as its file says.
+
+use serde::{Deserialize, Serialize};
+
+use super::{MergeMode, Phase, TicketId};
+
+/// The `kind` of a ticket whose worktree starts with the base branch half merged in.
+pub const CONFLICT_KIND: &str = "conflict";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ticket {
+    pub id: TicketId,
+    pub title: String,
+    pub prompt: String,
+    pub depends: Vec<TicketId>,
+    pub phase: Phase,
+    /// Paths or globs, relative to the repository's root.
+    pub owns: Vec<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub kind: Option<String>,
+    /// Higher goes first.
+    pub priority: i64,
+    pub branch: Option<String>,
+    pub draft: bool,
+    pub powers: Powers,
+}
+
+/// The part of a ticket that runs a command or skips an approval, and so needs the human's `start`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Powers {
+    pub merge: Option<MergeMode>,
+    pub verify: Option<String>,
+}
+
+impl Ticket {
+    pub fn new(id: TicketId, prompt: impl Into<String>) -> Self {
+        Self {
+            id,
+            title: String::new(),
+            prompt: prompt.into(),
+            depends: Vec::new(),
+            phase: 1,
+            owns: Vec::new(),
+            agent: None,
+            model: None,
+            kind: None,
+            priority: 0,
+            branch: None,
+            draft: false,
+            powers: Powers::default(),
+        }
+    }
+
+    pub fn branch(&self) -> String {
+        self.branch.clone().unwrap_or_else(|| format!("swarm/{}", self.id))
+    }
+
+    pub fn resolves_conflict(&self) -> bool {
+        self.kind.as_deref() == Some(CONFLICT_KIND)
+    }
+
+    /// The title, or else the prompt's first line.
+    pub fn label(&self) -> &str {
+        if self.title.is_empty() { super::text::headline(&self.prompt) } else { &self.title }
+    }
+}

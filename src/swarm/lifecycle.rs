@@ -1,0 +1,244 @@
+//! A ticket's way from its checkout to a head that can land, and what a failure on that way costs.
+
+use super::{Swarm, with_output};
+use crate::model::{text::headline, *};
+
+const MAX_FREE_RESTARTS: u32 = 3;
+
+impl Swarm {
+    /// Moves a ticket that was admitted, or whose agent is still open, into its checkout.
+    pub(super) fn prepare(&mut self, id: &TicketId) {
+        let target = self.target_of(&self.records[id]);
+        let record = self.edit(id);
+        let brief = match &record.stage {
+            Stage::Waiting(brief) => brief.clone(),
+            _ => Brief::First,
+        };
+        if brief.is_new_attempt() {
+            (record.pinned, record.target, record.spent.fix_rounds) = (None, target, 0);
+        }
+        record.stage = Stage::Preparing(brief);
+        let action =
+            Action::Prepare { ticket: record.terms().clone(), branch: record.branch.clone(), target: record.target };
+        self.begin_for(id, action);
+    }
+
+    pub(super) fn ticket_effect_finished(&mut self, id: &TicketId, action: Action, outcome: Outcome) {
+        match (action, outcome) {
+            (action, Outcome::Prepared { path, branch, fresh, conflicts }) => {
+                let record = self.edit(id);
+                let set_up = !fresh && record.checkout.as_ref().is_some_and(|checkout| checkout.set_up);
+                (record.checkout, record.branch) =
+                    (Some(Checkout { path: path.clone(), set_up, conflicts }), Some(branch));
+                match action {
+                    Action::Restore { .. } => self.log(Some(id), EntryKind::Saved, format!("restored into {path}")),
+                    _ => self.prepared(id),
+                }
+            }
+            (Action::Check { command, .. }, Outcome::Exited { exit, tail }) => self.set_up(id, &command, exit, &tail),
+            (Action::Work(_), Outcome::Exited { exit, tail }) => self.agent_exited(id, exit, &tail),
+            (Action::Work(assignment), Outcome::Error(why)) => self.launch_failed(id, *assignment, why),
+            (Action::Probe(_), Outcome::Vitals(vitals)) => self.probed(id, vitals),
+            (Action::Probe(_), _) => self.probed(id, Vitals::default()),
+            (Action::Send { message, .. }, outcome) => self.sent(id, message, outcome),
+            (_, Outcome::Collected(head)) => self.enqueue_ticket(id, head),
+            (_, Outcome::NoChange) => {
+                self.spend_attempt(id, "The agent claimed to be finished but changed nothing.".into())
+            }
+            (_, Outcome::Red(evidence)) => self.red(id, evidence),
+            (_, Outcome::Released { saved, removal }) => self.released(id, saved, removal),
+            (Action::Prepare { .. } | Action::Check { .. } | Action::Collect { .. }, Outcome::Error(why)) => {
+                self.hold_for_human(id, why);
+            }
+            (_, Outcome::Error(why)) => self.log(Some(id), EntryKind::Alert, why),
+            _ => {}
+        }
+    }
+
+    fn prepared(&mut self, id: &TicketId) {
+        let record = &self.records[id];
+        let Stage::Preparing(brief) = record.stage.clone() else { return };
+        let set_up = record.checkout.as_ref().is_some_and(|checkout| checkout.set_up);
+        match self.commands().setup.clone().filter(|_| !set_up) {
+            Some(command) => {
+                let attempt = record.attempts + u32::from(brief.is_new_attempt());
+                let subject = Subject::Ticket(id.clone());
+                let run = self.begin_for(id, Action::Check { role: Role::Setup, command, subject, attempt });
+                let record = self.edit(id);
+                record.past.push(PastRun { id: run, role: Role::Setup, attempt });
+                record.stage = Stage::SettingUp(brief);
+            }
+            None => self.brief_agent(id, brief),
+        }
+    }
+
+    fn set_up(&mut self, id: &TicketId, command: &str, exit: Exit, tail: &str) {
+        let record = self.edit(id);
+        let Stage::SettingUp(brief) = record.stage.clone() else { return };
+        match (exit, &mut record.checkout) {
+            (Exit::Code(0), Some(checkout)) => {
+                checkout.set_up = true;
+                self.brief_agent(id, brief);
+            }
+            (Exit::Lost, _) => self.restart_for_free(id, brief),
+            _ => self.hold_for_human(id, with_output(format!("setup (`{command}`) {exit}"), tail)),
+        }
+    }
+
+    /// Gives the brief to the open conversation, or to a new run.
+    fn brief_agent(&mut self, id: &TicketId, brief: Brief) {
+        let (now, due) = (self.now, self.next_look());
+        let record = self.edit(id);
+        let conflicts = record.checkout.as_ref().map(|checkout| checkout.conflicts.clone()).unwrap_or_default();
+        if let (Some(_), Brief::Fix(evidence)) = (&record.run, &brief) {
+            return self.tell(id, Message::Fix { evidence: evidence.clone(), conflicts });
+        }
+        record.attempts += u32::from(brief.is_new_attempt());
+        let (attempt, notes) = (record.attempts, std::mem::take(&mut record.notes));
+        let text = match &brief {
+            Brief::First | Brief::Retry(_) => format!("attempt {attempt}: {}", record.terms().label()),
+            Brief::Fix(_) => "run again with the evidence".to_owned(),
+            Brief::Resume(_) => format!("attempt {attempt} resumes"),
+        };
+        let assignment = Assignment { ticket: record.terms().clone(), attempt, brief, conflicts, notes };
+        let run = self.begin_for(id, Action::Work(Box::new(assignment)));
+        let record = self.edit(id);
+        record.stage = Stage::Working;
+        record.started.get_or_insert(now);
+        record.past.push(PastRun { id: run, role: Role::Work, attempt });
+        record.run = Some(Run {
+            id: run,
+            agent: None,
+            activity: Activity::Working,
+            engaged: false,
+            nudged: false,
+            due,
+            since: now,
+            cpu: Default::default(),
+            seen: 0,
+        });
+        self.log(Some(id), EntryKind::Started, text);
+    }
+
+    fn launch_failed(&mut self, id: &TicketId, assignment: Assignment, why: String) {
+        let record = self.edit(id);
+        record.attempts -= u32::from(assignment.brief.is_new_attempt());
+        record.notes.splice(0..0, assignment.notes);
+        record.run = None;
+        record.stage = Stage::Preparing(assignment.brief);
+        self.hold_for_human(id, why);
+    }
+
+    fn agent_exited(&mut self, id: &TicketId, exit: Exit, tail: &str) {
+        self.cancel(&Place::Ticket(id.clone()), |action| matches!(action, Action::Probe(_)));
+        let record = self.edit(id);
+        let interactive = record.run.take().and_then(|run| run.agent).is_some_and(|agent| agent.interactive);
+        // After a claim the work speaks for itself, and a later red gate starts a new run.
+        if !matches!(record.stage, Stage::Working | Stage::Asking(_)) {
+            return;
+        }
+        match exit {
+            Exit::Code(0) if !interactive => self.claim(id),
+            Exit::Code(0) => self.spend_attempt(id, with_output("The agent exited without a claim".into(), tail)),
+            Exit::Lost => {
+                self.restart_for_free(id, Brief::Resume("Its terminal was lost, through no fault of its own.".into()))
+            }
+            _ => self.spend_attempt(id, with_output(format!("The agent {exit}"), tail)),
+        }
+    }
+
+    pub(super) fn claim(&mut self, id: &TicketId) {
+        let record = self.edit(id);
+        (record.stage, record.spent.free_restarts) = (Stage::Collecting, 0);
+        let (ticket, target) = (record.terms().clone(), record.target);
+        let branch = record.branch.clone().unwrap_or_else(|| ticket.branch());
+        self.begin_for(id, Action::Collect { ticket, branch, target });
+        self.log(Some(id), EntryKind::Claimed, "the agent says it is finished");
+    }
+
+    /// A red gate is feedback until the rounds are used up.
+    pub(super) fn red(&mut self, id: &TicketId, evidence: String) {
+        let limit = self.limits().max_fix_rounds;
+        let spent = &mut self.edit(id).spent;
+        if spent.fix_rounds >= limit {
+            return self.halt(id, format!("Still red after {limit} fix rounds. {evidence}"));
+        }
+        spent.fix_rounds += 1;
+        let text = format!("fix round {} of {limit}: {}", spent.fix_rounds, gist(&evidence));
+        self.log(Some(id), EntryKind::Red, text);
+        self.send_back(id, evidence);
+    }
+
+    pub(super) fn send_back(&mut self, id: &TicketId, evidence: String) {
+        let record = self.edit(id);
+        record.stage = Stage::Waiting(Brief::Fix(evidence));
+        if record.run.is_some() {
+            self.prepare(id);
+        }
+    }
+
+    pub(super) fn spend_attempt(&mut self, id: &TicketId, cause: String) {
+        let limit = self.limits().max_attempts;
+        let spent = &mut self.edit(id).spent;
+        spent.failures += 1;
+        if spent.failures >= limit {
+            return self.halt(id, cause);
+        }
+        self.log(Some(id), EntryKind::Retried, gist(&cause));
+        self.wind_down(id, Stage::Waiting(Brief::Retry(cause)), Clearing::Nothing);
+    }
+
+    fn restart_for_free(&mut self, id: &TicketId, brief: Brief) {
+        let spent = &mut self.edit(id).spent;
+        spent.free_restarts += 1;
+        if spent.free_restarts > MAX_FREE_RESTARTS {
+            return self.hold_for_human(id, format!("its pane was lost again after {MAX_FREE_RESTARTS} restarts"));
+        }
+        self.log(Some(id), EntryKind::Retried, "its pane was lost; restarting at no cost");
+        self.wind_down(id, Stage::Waiting(brief), Clearing::Nothing);
+    }
+
+    fn halt(&mut self, id: &TicketId, cause: String) {
+        self.log(Some(id), EntryKind::Alert, format!("halted: {}", gist(&cause)));
+        self.wind_down(id, Stage::Failed(cause), Clearing::Nothing);
+    }
+
+    fn hold_for_human(&mut self, id: &TicketId, why: String) {
+        let then = match &self.records[id].stage {
+            Stage::Preparing(brief) | Stage::SettingUp(brief) => brief.clone(),
+            _ => Brief::Resume(why.clone()),
+        };
+        self.log(Some(id), EntryKind::Alert, format!("held: {}", gist(&why)));
+        self.wind_down(id, Stage::Held { why, then }, Clearing::Nothing);
+    }
+
+    /// Ends all that runs for a ticket, and saves its checkout before anything else can happen to it.
+    pub(super) fn wind_down(&mut self, id: &TicketId, stage: Stage, clearing: Clearing) {
+        self.withdraw(&Subject::Ticket(id.clone()));
+        self.cancel(&Place::Ticket(id.clone()), |action| !matches!(action, Action::End(_) | Action::Release(_)));
+        let record = self.edit(id);
+        let may_have_checkout = record.checkout.is_some() || matches!(record.stage, Stage::Preparing(_));
+        (record.run, record.stage) = (None, stage);
+        if may_have_checkout {
+            self.begin_for(id, Action::Release(clearing));
+        }
+    }
+
+    fn released(&mut self, id: &TicketId, saved: Option<String>, removal: Removal) {
+        let landed = matches!(self.records[id].stage, Stage::Done(Landed { sha: Some(_), .. }));
+        if let Some(reference) = saved.filter(|_| !landed || removal != Removal::Removed) {
+            self.log(Some(id), EntryKind::Saved, format!("work saved as {reference}"));
+        }
+        match removal {
+            Removal::NotAsked => {}
+            Removal::Removed => self.edit(id).checkout = None,
+            Removal::Kept(why) => self.log(Some(id), EntryKind::Alert, format!("its worktree is kept: {why}")),
+        }
+    }
+}
+
+/// The first line of a cause, for the one-line record.
+pub(super) fn gist(cause: &str) -> String {
+    let line = cause.lines().next().unwrap_or_else(|| headline(cause));
+    line.trim_end_matches(" Its output ended with:").to_owned()
+}

@@ -1,0 +1,141 @@
+//! Takes in what the files say, and the human's `start` and `pause`.
+
+use std::{collections::HashSet, sync::Arc};
+
+use super::{GraphFault, Refusal, Swarm, check_graph, graph};
+use crate::model::*;
+
+impl Swarm {
+    /// Checks the tickets as they would stand with these files.
+    pub fn check_tickets(&self, files: &[Arc<Ticket>]) -> Result<(), GraphFault> {
+        check_graph(&self.with_kept(files).iter().map(|ticket| &***ticket).collect::<Vec<_>>())
+    }
+
+    /// A ticket with a history outlives its file, and so does whatever such a ticket depends on.
+    fn with_kept<'a>(&'a self, files: &'a [Arc<Ticket>]) -> Vec<&'a Arc<Ticket>> {
+        let mut known: HashSet<_> = files.iter().map(|ticket| &ticket.id).collect();
+        let mut tickets: Vec<_> = files.iter().collect();
+        let mut kept: Vec<_> = self.records.values().filter(|record| record.stage != Stage::Todo).collect();
+        while let Some(record) = kept.pop() {
+            if known.insert(&record.ticket.id) {
+                tickets.push(&record.ticket);
+                kept.extend(record.ticket.depends.iter().filter_map(|id| self.records.get(id)));
+            }
+        }
+        tickets
+    }
+
+    /// On a fault nothing changes, so the last good version stays in force.
+    pub fn load_tickets(&mut self, files: &[Arc<Ticket>]) -> Result<(), GraphFault> {
+        self.check_tickets(files)?;
+        let staying: HashSet<_> = self.with_kept(files).iter().map(|ticket| ticket.id.clone()).collect();
+        self.changes.records.extend(self.records.extract_if(.., |id, _| !staying.contains(id)).map(|(id, _)| id));
+        for ticket in files {
+            match self.records.get(&ticket.id) {
+                Some(record) if record.ticket == *ticket => {}
+                Some(_) => {
+                    let record = self.edit(&ticket.id);
+                    let before = std::mem::replace(&mut record.ticket, ticket.clone());
+                    if record.stage.is_in_flight() {
+                        record.pinned.get_or_insert(before);
+                    }
+                }
+                None => {
+                    self.records.insert(ticket.id.clone(), Record::new(ticket.clone()));
+                    self.changes.records.insert(ticket.id.clone());
+                }
+            }
+        }
+        self.ranking = graph::rank(&self.records);
+        Ok(())
+    }
+
+    /// Limits apply at once. Commands wait for `start`, unless nothing has ever been started.
+    pub fn load_settings(&mut self, settings: &Settings) {
+        self.state.settings.limits = settings.limits.clone();
+        if self.state.mode == Mode::NotStarted {
+            self.state.settings.commands = settings.commands.clone();
+        }
+    }
+
+    /// Accepts a ticket's own `verify` and `merge` as they now stand.
+    pub fn trust(&mut self, id: &TicketId) {
+        if self.records.get(id).is_some_and(|record| record.trusted != record.ticket.powers) {
+            let record = self.edit(id);
+            record.trusted = record.ticket.powers.clone();
+        }
+    }
+
+    pub fn start(&mut self, commands: &Commands) -> Result<(), Refusal> {
+        let open = self.records.values().filter(|record| !record.stage.is_finished() && !record.ticket.draft);
+        if let Some(record) = open.into_iter().find(|record| is_unchecked(commands, &record.ticket)) {
+            return Err(Refusal(format!("{}: {}", record.ticket.id, Hold::Unchecked)));
+        }
+        if commands != self.commands() {
+            self.change_commands(commands)?;
+        }
+        for id in self.ranking.clone() {
+            self.trust(&id);
+            if let Stage::Held { then, .. } = &self.records[&id].stage {
+                self.edit(&id).stage = Stage::Waiting(then.clone());
+            }
+        }
+        self.retry_refused(|_| true);
+        if self.state.mode != Mode::Started {
+            self.state.mode = Mode::Started;
+            self.log(None, EntryKind::Project, "started");
+        }
+        Ok(())
+    }
+
+    fn change_commands(&mut self, commands: &Commands) -> Result<(), Refusal> {
+        let busy = !self.state.landings.is_empty() || self.records.values().any(|record| record.stage.is_in_flight());
+        if commands.base != self.commands().base && (busy || self.has_unreleased_work()) {
+            let old = &self.commands().base;
+            let message = format!("`base` cannot change while work for {old} is under way. Finish it or stop it first");
+            return Err(Refusal(message));
+        }
+        self.state.settings.commands = commands.clone();
+        self.state.green = None;
+        self.recheck_landings();
+        Ok(())
+    }
+
+    pub fn pause(&mut self) {
+        if self.state.mode == Mode::Started {
+            self.state.mode = Mode::Paused;
+            self.log(None, EntryKind::Project, "paused: running agents carry on, and no new one starts");
+        }
+    }
+
+    /// Takes over another tool's history, for tickets that have none here. Returns how many it changed.
+    pub fn adopt(&mut self, history: Vec<History>, open_phase: Option<Phase>) -> usize {
+        let untouched = self.state.mode == Mode::NotStarted;
+        let mut adopted = 0;
+        for History { id, stage, started } in history {
+            if stage != Stage::Todo && self.records.get(&id).is_some_and(|record| record.stage == Stage::Todo) {
+                let record = self.edit(&id);
+                (record.stage, record.started) = (stage, started);
+                adopted += 1;
+            }
+        }
+        if untouched {
+            let phases = |finished: bool| {
+                let records = self.records.values().filter(move |record| record.stage.is_finished() == finished);
+                records.map(|record| record.ticket.phase)
+            };
+            if let Some(open) = open_phase.or(phases(false).min()).or(phases(true).max()) {
+                self.state.approved = open.saturating_sub(1);
+            }
+        }
+        if adopted > 0 {
+            self.state.synced.base = None;
+            self.log(None, EntryKind::Project, format!("imported the history of {adopted} tickets"));
+        }
+        adopted
+    }
+}
+
+pub(super) fn is_unchecked(commands: &Commands, ticket: &Ticket) -> bool {
+    commands.merge_of(ticket) == MergeMode::Auto && commands.checks_of(ticket).next().is_none()
+}

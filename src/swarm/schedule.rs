@@ -1,0 +1,166 @@
+//! Which tickets start now, and why the others cannot.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Swarm, owns, plan::is_unchecked};
+use crate::model::*;
+
+const MEMORY_RECHECK: Duration = Duration::from_secs(2);
+
+/// What the tickets in flight, and those admitted before this one, have taken.
+struct Taken<'a> {
+    open_phase: Phase,
+    slots: u32,
+    paths: Vec<(&'a TicketId, &'a str)>,
+}
+
+impl<'a> Taken<'a> {
+    fn claim_paths(&mut self, ticket: &'a Ticket) {
+        self.paths.extend(ticket.owns.iter().map(|path| (&ticket.id, path.as_str())));
+    }
+}
+
+impl Swarm {
+    pub(super) fn schedule(&mut self) {
+        if self.state.mode != Mode::Started || self.slots_used() >= self.limits().max_agents {
+            return;
+        }
+        for id in self.admitted(self.state.mode) {
+            self.prepare(&id);
+        }
+    }
+
+    pub(super) fn admitted(&self, mode: Mode) -> Vec<TicketId> {
+        self.admissions(mode).filter(|(_, hold)| hold.is_none()).map(|(id, _)| id.clone()).collect()
+    }
+
+    /// Every ticket that wants to start, best first, with what holds it. Those with no hold can all start together.
+    pub fn admissions(&self, mode: Mode) -> impl Iterator<Item = (&TicketId, Option<Hold>)> {
+        let mut taken = Taken { open_phase: self.open_phase(), slots: self.slots_used(), paths: Vec::new() };
+        let under_way = |record: &&Record| record.stage.is_in_flight() && record.checkout.is_some();
+        for record in self.records.values().filter(|record| under_way(record) || uses_slot(record)) {
+            taken.claim_paths(record.terms());
+        }
+        // Work that is under way goes before new work.
+        let (resumed, new): (Vec<_>, Vec<_>) = (self.ranking.iter().map(|id| &self.records[id]))
+            .filter(|record| matches!(record.stage, Stage::Todo | Stage::Waiting(_)))
+            .partition(under_way);
+        resumed.into_iter().chain(new).map(move |record| {
+            let hold = self.hold(record, mode, &taken);
+            if hold.is_none() {
+                taken.slots += 1;
+                taken.claim_paths(&record.ticket);
+            }
+            (&record.ticket.id, hold)
+        })
+    }
+
+    /// The one place that says why a run cannot start.
+    fn hold(&self, record: &Record, mode: Mode, taken: &Taken) -> Option<Hold> {
+        let continues = matches!(&record.stage, Stage::Waiting(brief) if !brief.is_new_attempt());
+        if !continues && let Some(hold) = self.ticket_hold(record, mode, taken) {
+            return Some(hold);
+        }
+        let Room { memory, floor, slots } = self.room;
+        match mode {
+            Mode::NotStarted => Some(Hold::NotStarted),
+            Mode::Paused => Some(Hold::Paused),
+            Mode::Started if taken.slots >= self.limits().max_agents => Some(Hold::Slots(self.limits().max_agents)),
+            Mode::Started if slots.is_some_and(|slots| taken.slots >= slots) => Some(Hold::MachineSlots),
+            Mode::Started if memory.available < floor => Some(Hold::Memory { available: memory.available, floor }),
+            Mode::Started => None,
+        }
+    }
+
+    fn ticket_hold(&self, record: &Record, mode: Mode, taken: &Taken) -> Option<Hold> {
+        let ticket = &*record.ticket;
+        let live = mode == Mode::Started && self.state.mode == Mode::Started;
+        if ticket.draft {
+            return Some(Hold::Draft);
+        }
+        if ticket.phase > taken.open_phase {
+            return Some(Hold::PhaseClosed { phase: ticket.phase, open: taken.open_phase });
+        }
+        if ticket.prompt.trim().is_empty() {
+            return Some(Hold::EmptyPrompt);
+        }
+        if live && record.trusted != ticket.powers {
+            return Some(Hold::Untrusted);
+        }
+        if is_unchecked(self.commands(), ticket) {
+            return Some(Hold::Unchecked);
+        }
+        let unfinished: Vec<_> =
+            ticket.depends.iter().filter(|id| !self.records[*id].stage.is_finished()).cloned().collect();
+        if !unfinished.is_empty() {
+            return Some(Hold::Dependencies(unfinished));
+        }
+        if live && self.target_of(record) == Target::Integration && !self.integration_serves(ticket) {
+            return Some(Hold::Syncing);
+        }
+        let rivals = || taken.paths.iter().filter(|(owner, _)| **owner != ticket.id);
+        let (owner, path) =
+            ticket.owns.iter().find_map(|mine| rivals().find(|(_, theirs)| owns::overlap(mine, theirs)))?;
+        Some(Hold::Paths { owner: (*owner).clone(), path: (*path).to_owned() })
+    }
+
+    fn integration_serves(&self, ticket: &Ticket) -> bool {
+        let syncing = self.landing(&Subject::Sync).is_some_and(|sync| sync.step.is_active() && sync.refusal.is_none());
+        self.tips.integration.is_some() && !syncing && self.holds_dependencies(Target::Integration, ticket)
+    }
+
+    fn holds_dependencies(&self, target: Target, ticket: &Ticket) -> bool {
+        ticket.depends.iter().all(|id| match &self.records[id].stage {
+            Stage::Done(landed) => landed.reach.includes(target),
+            _ => true,
+        })
+    }
+
+    /// Work that is built on unapproved work follows it, so that nothing reaches the base past its gate.
+    pub(super) fn target_of(&self, record: &Record) -> Target {
+        let began_on_integration = record.branch.is_some() && record.target == Target::Integration;
+        if self.commands().merge_of(&record.ticket) == MergeMode::Phase
+            || began_on_integration
+            || !self.holds_dependencies(Target::Base, &record.ticket)
+        {
+            Target::Integration
+        } else {
+            Target::Base
+        }
+    }
+
+    /// Agents that are starting, working, being checked while they stay open, or being ended.
+    pub fn slots_used(&self) -> u32 {
+        let checked = |record: &Record| {
+            record.stage == Stage::Landing
+                && record.run.is_some()
+                && self.landing_of(&record.ticket.id).is_some_and(|landing| !super::queue::waits_on_human(landing))
+        };
+        let ending = self.pending.values().filter(|effect| match (&effect.place, &effect.action) {
+            (Place::Ticket(id), Action::End(_)) => !uses_slot(&self.records[id]),
+            _ => false,
+        });
+        (self.records.values().filter(|record| uses_slot(record) || checked(record)).count() + ending.count()) as u32
+    }
+
+    /// No event says that memory has come free.
+    pub(super) fn memory_recheck(&self) -> Option<Timestamp> {
+        let short = self.state.mode == Mode::Started && self.room.memory.available < self.room.floor;
+        let held = || self.admissions(Mode::Started).any(|(_, hold)| matches!(hold, Some(Hold::Memory { .. })));
+        (short && held()).then(|| self.now + MEMORY_RECHECK)
+    }
+}
+
+fn uses_slot(record: &Record) -> bool {
+    match record.stage {
+        Stage::Preparing(_) | Stage::SettingUp(_) => true,
+        // A dialog at start-up keeps the slot, or one unanswered question would open an agent for every ticket.
+        Stage::Working => {
+            !record.run.as_ref().is_some_and(|run| run.engaged && matches!(run.activity, Activity::Dialog(_)))
+        }
+        Stage::Collecting => record.run.is_some(),
+        _ => false,
+    }
+}
