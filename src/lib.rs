@@ -1,4 +1,19 @@
 //! swarmdeck runs a swarm of coding agents from tickets to merged code. `docs/architecture.md` is the map.
 
+pub mod agent;
+pub mod api;
+pub mod assets;
+pub mod cli;
+pub mod daemon;
+pub mod demo;
+pub mod git;
 pub mod model;
+pub mod pane;
+pub mod project;
+pub mod store;
 pub mod swarm;
+pub mod system;
+pub mod terminal;
+pub mod tmux;
+pub mod tui;
+pub mod workspace;

@@ -1,3 +1,53 @@
-fn main() {
-    println!("Hello, world!");
+//! Starts the daemon, a pane's host or one of the interfaces.
+
+use std::{io::ErrorKind, path::Path, process::ExitCode};
+
+use clap::Parser;
+use color_eyre::Result;
+use swarmdeck::{
+    cli::{self, Arguments, Command, DaemonCommand},
+    daemon, demo,
+    model::text::printable,
+    pane,
+    system::Home,
+    tmux, tui,
+};
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(code) => code,
+        // Whoever reads our output, as `head` does, has had enough.
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {}", printable(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<ExitCode> {
+    let words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [program, ..] if Path::new(program).ends_with("tmux") => return tmux::run(&Home::find()?, &words[1..]),
+        [_, "tmux", ..] => return tmux::run(&Home::find()?, &words[2..]),
+        // There is one host for each pane, so it skips the argument parser and the memory that that takes.
+        [_, "host"] => return pane::host::run().map(|()| ExitCode::SUCCESS),
+        _ => {}
+    }
+    let (arguments, home) = (Arguments::parse(), Home::find()?);
+    let client = arguments.client(&home)?;
+    match arguments.command {
+        None => tui::control_room(client)?,
+        Some(Command::Attach { name }) => tui::attach(&home, cli::live_pane(&client, &name)?)?,
+        Some(Command::Shell { name, command }) => tui::attach(&home, cli::open_shell(&home, name, command)?)?,
+        Some(Command::Daemon(DaemonCommand::Run { detach })) => daemon::run(home, detach)?,
+        Some(Command::Demo { headless }) => demo::run(&home, headless)?,
+        Some(Command::DemoAgent { prompt_file }) => demo::agent(&prompt_file)?,
+        Some(command) => return cli::run(&client, command, arguments.json),
+    }
+    Ok(ExitCode::SUCCESS)
 }

@@ -54,8 +54,12 @@ pub enum Action {
         target: Target,
     },
     /// Saves the checkout, then clears away as much as is asked.
-    Release(Clearing),
+    Release {
+        ticket: TicketId,
+        clearing: Clearing,
+    },
     Restore {
+        ticket: Arc<Ticket>,
         branch: Option<String>,
     },
     /// Builds a candidate. `known` is reused if the tip is still its tip.

@@ -33,3 +33,22 @@ pub enum EntryKind {
     /// Something new needs the human.
     Alert,
 }
+
+/// One line, without the time.
+impl std::fmt::Display for Entry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let text = self.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        match &self.ticket {
+            Some(id) if !text.starts_with(&format!("{id} ")) => write!(f, "{id}: {text}"),
+            _ => f.write_str(&text),
+        }
+    }
+}
+
+impl Entry {
+    /// With the time and the kind in front.
+    pub fn line(&self, zone: jiff::tz::TimeZone) -> String {
+        let time = self.at.to_zoned_datetime(zone);
+        format!("{}  {:<10}  {self}", time.strftime("%b %d %H:%M:%S"), self.kind)
+    }
+}

@@ -12,7 +12,7 @@ pub struct ProjectState {
     /// The settings in force.
     pub settings: Settings,
     /// Every phase up to this one has been approved.
-    pub approved: Phase,
+    pub approved: Option<Phase>,
     /// The merge queue, in order.
     pub landings: Vec<Landing>,
     /// Newest first.

@@ -123,3 +123,31 @@ pub enum ForecastStep {
     Start(Vec<TicketId>),
     Gate(Phase),
 }
+
+impl TicketView {
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status, TicketStatus::Done | TicketStatus::Skipped)
+    }
+
+    /// What there is to say beyond its stage.
+    pub fn detail(&self) -> String {
+        let attempt = (self.attempts > 1).then(|| format!("attempt {}", self.attempts));
+        let parts = [self.sha.as_ref().map(|sha| sha.short().to_owned()), attempt, self.reason.clone()];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl StageName {
+    /// It needs neither colour nor a special font.
+    pub fn glyph(self) -> char {
+        match self {
+            Self::Draft | Self::Skipped => '–',
+            Self::Waiting => '○',
+            Self::Working | Self::Idle => '●',
+            Self::Preparing | Self::Setup | Self::Collecting | Self::Queued | Self::Verifying | Self::Landing => '◐',
+            Self::Held | Self::Asking | Self::Ready => '◆',
+            Self::Landed => '✓',
+            Self::Stopped | Self::Halted => '✗',
+        }
+    }
+}

@@ -42,3 +42,16 @@ pub fn suggestion<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> 
         _ => String::new(),
     }
 }
+
+/// Turns serde's list of every known key into a suggestion where one is close, and adds the next step.
+pub fn explain_serde(message: &str) -> String {
+    let message = message.trim_end().trim_end_matches('.');
+    let unknown = message.strip_prefix("unknown field `").and_then(|rest| rest.split_once('`'));
+    let Some((wrong, expected)) = unknown else { return format!("{message}. Correct it and save the file") };
+    let known = expected.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let known: Vec<_> = known.filter(|word| !["", "expected", "one", "of", "or"].contains(word)).collect();
+    match suggestion(wrong, known.iter().copied()) {
+        near if near.is_empty() => format!("unknown key `{wrong}`. Use one of: {}", known.join(", ")),
+        near => format!("unknown key `{wrong}`{near}"),
+    }
+}

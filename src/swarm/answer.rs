@@ -181,7 +181,7 @@ impl Swarm {
             ref stage if stage.is_in_flight() => refuse(format!("{id} is running. Run `swarmdeck stop {id}` first")),
             _ => Ok(()),
         }?;
-        self.begin_for(id, Action::Restore { branch: record.branch.clone() });
+        self.begin_for(id, Action::Restore { ticket: record.terms().clone(), branch: record.branch.clone() });
         Ok(())
     }
 }

@@ -215,12 +215,12 @@ impl Swarm {
     /// Ends all that runs for a ticket, and saves its checkout before anything else can happen to it.
     pub(super) fn wind_down(&mut self, id: &TicketId, stage: Stage, clearing: Clearing) {
         self.withdraw(&Subject::Ticket(id.clone()));
-        self.cancel(&Place::Ticket(id.clone()), |action| !matches!(action, Action::End(_) | Action::Release(_)));
+        self.cancel(&Place::Ticket(id.clone()), |action| !matches!(action, Action::End(_) | Action::Release { .. }));
         let record = self.edit(id);
         let may_have_checkout = record.checkout.is_some() || matches!(record.stage, Stage::Preparing(_));
         (record.run, record.stage) = (None, stage);
         if may_have_checkout {
-            self.begin_for(id, Action::Release(clearing));
+            self.begin_for(id, Action::Release { ticket: id.clone(), clearing });
         }
     }
 

@@ -65,6 +65,10 @@ impl Swarm {
         (self.now, self.room) = (now, room);
     }
 
+    pub fn observe_time(&mut self, now: Timestamp) {
+        self.now = now;
+    }
+
     pub fn apply(&mut self, event: Event) {
         match event {
             Event::Finished(id, outcome) => self.finished(id, outcome),

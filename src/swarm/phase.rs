@@ -11,8 +11,8 @@ impl Swarm {
 
     /// Tickets of this phase and of earlier ones may start.
     pub fn open_phase(&self) -> Phase {
-        let later = self.planned().map(|record| record.ticket.phase).filter(|phase| *phase > self.state.approved);
-        later.min().unwrap_or(self.state.approved.max(1))
+        let later = self.planned().map(|record| record.ticket.phase).filter(|phase| Some(*phase) > self.state.approved);
+        later.min().or(self.state.approved).unwrap_or(1)
     }
 
     pub(super) fn has_unreleased_work(&self) -> bool {
@@ -68,6 +68,15 @@ impl Swarm {
         if self.active().is_some() {
             return;
         }
+        // A deleted integration branch is put back, since it may be all that holds the work of finished tickets.
+        if let (None, Some(lost)) = (&self.tips.integration, self.state.synced.integration.clone())
+            && self.has_unreleased_work()
+        {
+            if self.landing(&Subject::Sync).is_none() {
+                self.enqueue(Subject::Sync, lost, Target::Integration);
+            }
+            return;
+        }
         // Someone else moved the integration branch, so the head that the gate shows is no longer the phase's.
         if self.tips.integration != self.state.synced.integration {
             self.withdraw_phase();
@@ -90,7 +99,7 @@ impl Swarm {
     }
 
     pub(super) fn pass_phase(&mut self, phase: Phase) {
-        (self.state.approved, self.state.repairs) = (phase.max(self.state.approved), 0);
+        (self.state.approved, self.state.repairs) = (self.state.approved.max(Some(phase)), 0);
     }
 
     /// Repairs are bounded as fix rounds are, so that a phase that cannot be mended reaches the human.

@@ -125,7 +125,7 @@ impl Swarm {
                 records.map(|record| record.ticket.phase)
             };
             if let Some(open) = open_phase.or(phases(false).min()).or(phases(true).max()) {
-                self.state.approved = open.saturating_sub(1);
+                self.state.approved = open.checked_sub(1);
             }
         }
         if adopted > 0 {

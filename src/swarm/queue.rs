@@ -266,8 +266,10 @@ impl Swarm {
                 self.pass_phase(*phase);
             }
             Subject::Sync => {
+                if self.tips.base.as_ref() == Some(&head) {
+                    self.spread(Target::Base);
+                }
                 (self.state.synced.base, self.state.behind) = (Some(head), false);
-                self.spread(Target::Base);
             }
         }
     }

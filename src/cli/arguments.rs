@@ -1,0 +1,152 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+use color_eyre::Result;
+
+use crate::{
+    api::{Client, NewTicket, Selector},
+    system::Home,
+};
+
+/// Runs a swarm of coding agents from tickets to merged code. With no command, opens the control room.
+#[derive(Parser)]
+#[command(name = "swarmdeck", version)]
+pub struct Arguments {
+    /// The project [default: the one around the current folder]
+    #[arg(short, long, global = true, value_name = "NAME")]
+    project: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+impl Arguments {
+    pub fn client(&self, home: &Home) -> Result<Client> {
+        let project = match &self.project {
+            Some(name) => Selector::Named(name.clone()),
+            // A command that needs no project still works where the current folder has been deleted.
+            None => Selector::Around(std::env::current_dir().unwrap_or("/".into())),
+        };
+        Ok(Client::new(home, project, true))
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a swarm of scripted agents on a throwaway repository
+    Demo {
+        /// Play the human's part too, and print the events
+        #[arg(long)]
+        headless: bool,
+    },
+    /// Set this repository up as a project
+    Init,
+    /// Add a ticket
+    Add {
+        /// What to build. With `-` or none, it is read from standard input
+        #[arg(id = "text", value_name = "PROMPT")]
+        prompt: Option<String>,
+        #[command(flatten)]
+        ticket: Box<NewTicket>,
+    },
+    /// Bring in a tracker, a projects.json, or the folder of one
+    Import { path: PathBuf },
+    /// Print the project as a tracker
+    Export,
+    /// Let the project dispatch in the background, under its config as it now is
+    Start,
+    /// Start no new agent. Those that run carry on
+    Pause,
+    /// Start, and print events until only a human can move things on
+    #[command(after_help = "Exits 0 on ALL_DONE, 10 on PHASE_GATE, 11 on BLOCKED and 12 on PAUSED.")]
+    Run {
+        /// Show what would happen, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// What is happening
+    Status,
+    /// What can start now, and why the rest cannot
+    Dispatch,
+    /// What needs a human
+    Inbox,
+    /// The record of what happened
+    Events {
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// The output of a ticket's panes or of a free pane, as plain text
+    Logs {
+        id: String,
+        #[arg(short, long)]
+        follow: bool,
+        /// [default: the last]
+        #[arg(long, value_name = "N")]
+        attempt: Option<u32>,
+    },
+    /// A ticket's work so far, or what approving the phase would merge
+    Diff { id: Option<String> },
+    /// Redirect an agent. Prints submitted, queued or unconfirmed
+    Send {
+        id: String,
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Pass the open phase gate, or merge a ticket that is ready
+    Approve {
+        id: Option<String>,
+        /// Refuse unless this is still the head
+        #[arg(long, value_name = "SHA")]
+        commit: Option<String>,
+    },
+    /// Send a ticket back or, with no id, file a fix ticket in the phase
+    #[command(allow_missing_positional = true)]
+    Reject { id: Option<String>, text: String },
+    /// Give a ticket a fresh attempt in its worktree
+    Retry { id: String },
+    /// End a ticket's agent and save its work
+    Stop { id: String },
+    /// Give a ticket up, and release the tickets that depend on it
+    Skip { id: String },
+    /// Mark a ticket done that was finished by other means
+    Done { id: String, sha: Option<String> },
+    /// Bring a ticket's last saved work back into its worktree
+    Restore { id: String },
+    /// Show one pane on the whole screen, and type into it
+    Attach { name: String },
+    /// Open a pane with a shell or a command, and attach to it
+    Shell {
+        name: Option<String>,
+        #[arg(last = true)]
+        command: Vec<String>,
+    },
+    /// The tmux commands that agent scripts use
+    Tmux {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// The background process that all projects share
+    #[command(subcommand)]
+    Daemon(DaemonCommand),
+    /// For an interactive agent's hooks: passes the JSON on standard input to its pane
+    Hook,
+    #[command(hide = true)]
+    DemoAgent { prompt_file: PathBuf },
+}
+
+#[derive(Subcommand)]
+pub enum DaemonCommand {
+    /// Run it in the foreground
+    Run {
+        #[arg(long, hide = true)]
+        detach: bool,
+    },
+    /// Report its pid and projects. Exits 1 if it is not running
+    Status,
+    /// Stop it, and leave the agents running
+    Stop,
+}

@@ -1,0 +1,108 @@
+//! `status`, `dispatch`, `inbox`, `diff` and the dry run.
+
+use color_eyre::Result;
+
+use super::output::{Output, table};
+use crate::{
+    api::{Client, Request},
+    model::*,
+    system::environment,
+};
+
+fn headline(status: &Status) -> String {
+    let done = status.tickets.iter().filter(|ticket| ticket.is_finished()).count();
+    let Status { project, signal, phase, last_phase, agents, max_agents, .. } = status;
+    let line = format!(
+        "{project}: {signal}, phase {phase} of {last_phase}, {done} of {} finished, {agents} of {max_agents} agents\n",
+        status.tickets.len()
+    );
+    line + &status.problems.iter().map(|problem| format!("warning: {problem}\n")).collect::<String>()
+}
+
+pub fn summary(client: &Client, out: Output) -> Result<()> {
+    out.print(&client.call(Request::Status)?, headline)
+}
+
+pub fn status(client: &Client, out: Output) -> Result<()> {
+    out.print(&client.call(Request::Status)?, |status: &Status| {
+        let mut text = headline(status);
+        for phase in status.tickets.chunk_by(|a, b| a.phase == b.phase) {
+            let row = |ticket: &TicketView| {
+                let title = ticket.title.chars().take(40).collect();
+                [format!("{} {}", ticket.stage.glyph(), ticket.id), ticket.stage.to_string(), title, ticket.detail()]
+            };
+            text += &format!("\nPhase {}\n{}", phase[0].phase, table(&phase.iter().map(row).collect::<Vec<_>>()));
+        }
+        match status.inbox.len() {
+            _ if status.tickets.is_empty() => text + "No tickets yet. Add one with `swarmdeck add \"what to build\"`.",
+            0 => text,
+            count => format!("{text}\n{count} in your inbox: `swarmdeck inbox`"),
+        }
+    })
+}
+
+fn waiting_table(heading: &str, waiting: &[Waiting]) -> String {
+    let rows: Vec<_> = waiting.iter().map(|waiting| [waiting.id.to_string(), waiting.reason.clone()]).collect();
+    if rows.is_empty() { String::new() } else { format!("{heading}\n{}", table(&rows)) }
+}
+
+fn names(ids: &[TicketId]) -> String {
+    ids.iter().map(TicketId::as_str).collect::<Vec<_>>().join(", ")
+}
+
+pub fn dispatch(client: &Client, out: Output) -> Result<()> {
+    out.print(&client.call(Request::Dispatch)?, |dispatch: &Dispatch| {
+        let ready = match dispatch.ready.as_slice() {
+            [] => "Nothing can start now.".to_owned(),
+            ready => format!("Can start on `swarmdeck start`: {}", names(ready)),
+        };
+        format!("{}\n{ready}\n{}", dispatch.signal, waiting_table("Cannot start:", &dispatch.waiting))
+    })
+}
+
+pub fn forecast(client: &Client, out: Output) -> Result<()> {
+    out.print(&client.call(Request::Forecast { environment: environment() })?, |forecast: &Forecast| {
+        let step = |step: &ForecastStep| match step {
+            ForecastStep::Finish(ids) => ["finish".to_owned(), names(ids)],
+            ForecastStep::Start(ids) => ["start".to_owned(), names(ids)],
+            ForecastStep::Gate(phase) => ["wait".to_owned(), format!("for your approval of phase {phase}")],
+        };
+        let steps = table(&forecast.steps.iter().map(step).collect::<Vec<_>>());
+        let plan = if steps.is_empty() {
+            "Nothing would start.\n".into()
+        } else {
+            format!("If every ticket passes, a run would:\n{steps}")
+        };
+        format!(
+            "{plan}{}This was a dry run, and changed nothing.",
+            waiting_table("Would not start:", &forecast.waiting)
+        )
+    })
+}
+
+pub fn inbox(client: &Client, out: Output) -> Result<()> {
+    out.print(&client.call::<Status>(Request::Status)?.inbox, |inbox| match inbox.as_slice() {
+        [] => "Nothing needs you.".into(),
+        inbox => inbox.iter().map(decision).collect::<Vec<_>>().join("\n"),
+    })
+}
+
+pub fn decision(decision: &Decision) -> String {
+    let command = |choice: &Choice| {
+        let subject = match (&decision.subject, choice) {
+            (_, Choice::Start) | (Subject::Phase(_), Choice::Approve | Choice::Reject) => String::new(),
+            _ => format!(" {}", shlex::try_quote(&decision.id).unwrap_or_default()),
+        };
+        let text = if matches!(choice, Choice::Reject | Choice::Send) { " TEXT" } else { "" };
+        format!("swarmdeck {choice}{subject}{text}")
+    };
+    let commit = decision.commit.as_ref().map(|sha| format!(" at {}", sha.short())).unwrap_or_default();
+    let evidence: String = decision.evidence.lines().map(|line| format!("    {line}\n")).collect();
+    let choices: Vec<_> = decision.choices.iter().map(command).collect();
+    format!("{} {}{commit}\n{evidence}  {}\n", decision.id, decision.title, choices.join("  |  "))
+}
+
+pub fn diff(client: &Client, out: Output, subject: Option<String>) -> Result<()> {
+    let diff: String = client.call(Request::Diff { subject })?;
+    out.print(&serde_json::json!({"diff": diff}), |_| diff.clone())
+}

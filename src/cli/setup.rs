@@ -1,0 +1,81 @@
+//! `init`, `add`, `import` and `export`.
+
+use std::{
+    io::{IsTerminal, Read},
+    path::Path,
+    process::ExitCode,
+};
+
+use color_eyre::{
+    Result,
+    eyre::{WrapErr, ensure},
+};
+
+use super::output::{self, Output};
+use crate::{api::*, model::TicketId, project::ticket_file::MAX_FILE};
+
+pub fn init(client: &Client, out: Output) -> Result<()> {
+    out.print(&client.call::<Initialised>(Request::Init)?, |done| {
+        let verb = if done.created { "Wrote" } else { "Kept" };
+        let setup = done.setup.clone().unwrap_or("none".into());
+        let verify = done.verify.clone().unwrap_or("none, so work will land unchecked".into());
+        let rows = [["base".into(), done.base.clone()], ["setup".into(), setup], ["verify".into(), verify]];
+        let next = "Read it, add a ticket with `swarmdeck add \"what to build\"`, then `swarmdeck start`.";
+        format!("{verb} {}\n{}{next}", done.config.display(), output::table(&rows))
+    })
+}
+
+pub fn add(client: &Client, out: Output, prompt: Option<String>, mut ticket: Box<NewTicket>) -> Result<()> {
+    match prompt {
+        Some(text) if text != "-" => ticket.prompt = text,
+        None if std::io::stdin().is_terminal() => {}
+        _ => {
+            let mut input = std::io::stdin().take(MAX_FILE.0 + 1);
+            input.read_to_string(&mut ticket.prompt).wrap_err("cannot read the prompt from standard input")?;
+        }
+    }
+    ensure!(
+        ticket.draft || !ticket.prompt.trim().is_empty(),
+        "the prompt is empty. Say what to build, or add a --draft"
+    );
+    let added: Added = client.call(Request::Add(ticket))?;
+    out.print(&added, |added| format!("Added {} to phase {}: {}", added.id, added.phase, added.path.display()))
+}
+
+pub fn import(client: &Client, out: Output, path: &Path) -> Result<ExitCode> {
+    let projects: Vec<Imported> = client.call(Request::Import { path: std::path::absolute(path)? })?;
+    out.print(&projects, |projects| projects.iter().map(describe).collect())?;
+    Ok(if projects.iter().any(|project| project.error.is_some()) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+fn describe(imported: &Imported) -> String {
+    let Imported { project, written, unchanged, .. } = imported;
+    if let Some(error) = &imported.error {
+        return format!("{project}: not imported: {error}\n");
+    }
+    let ids = |ids: &[TicketId]| ids.iter().map(TicketId::to_string).collect::<Vec<_>>();
+    let lists = [
+        ("Edited here, and left as they are", ids(&imported.kept)),
+        ("No prompt file matches; write a prompt in each ticket's file", ids(&imported.without_prompt)),
+        (
+            "Prompt files that match no one ticket",
+            imported.unmatched_files.iter().map(|file| file.display().to_string()).collect(),
+        ),
+        ("Were running, blocked or failed; see `swarmdeck inbox`", ids(&imported.for_you)),
+        ("Done, but their commits are not in the base branch; merge them first", ids(&imported.unmerged)),
+    ];
+    let lists = lists
+        .iter()
+        .filter(|(_, items)| !items.is_empty())
+        .map(|(what, items)| format!("  {what}: {}\n", items.join(", ")));
+    format!(
+        "{project}: {} tickets written, {} unchanged\n{}",
+        written.len(),
+        unchanged.len(),
+        lists.collect::<String>()
+    )
+}
+
+pub fn export(client: &Client) -> Result<()> {
+    output::write(&format!("{:#}\n", client.call::<serde_json::Value>(Request::Export)?))
+}

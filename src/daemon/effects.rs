@@ -1,0 +1,114 @@
+//! Carries out effects, each on a thread of its own and in order within its checkout.
+
+use color_eyre::Result;
+use serde_json::json;
+use tokio::sync::OwnedMutexGuard;
+
+use super::{Mail, Mailbox, Project};
+use crate::{assets, model::*, project::TicketFolder, workspace::Workspace};
+
+/// All that an effect needs, as it stood when the effect began.
+pub struct Job {
+    pub id: EffectId,
+    pub place: Place,
+    pub workspace: Workspace,
+    pub project_name: String,
+    pub limits: Limits,
+    pub history_lines: usize,
+    /// The checkout is this effect's until it lets go.
+    pub turn: Option<OwnedMutexGuard<()>>,
+    mailbox: Mailbox,
+}
+
+pub fn start(project: &mut Project, id: EffectId, machine: &MachineSettings, mailbox: &Mailbox) {
+    let Some(Effect { place, action }) = project.swarm.pending().get(&id).cloned() else { return };
+    project.lanes.retain(|_, lane| std::sync::Arc::strong_count(lane) > 1);
+    let lane = project.lanes.entry(place.clone()).or_default().clone();
+    let mut job = Job {
+        id,
+        place,
+        workspace: project.workspace(),
+        project_name: project.name.clone(),
+        limits: project.swarm.state().settings.limits.clone(),
+        history_lines: machine.history_lines,
+        turn: None,
+        mailbox: mailbox.clone(),
+    };
+    let (mailbox, project) = (mailbox.clone(), project.key.clone());
+    // Tasks are first polled in the order of their spawning, and the lock is fair.
+    tokio::spawn(async move {
+        job.turn = Some(lane.lock_owned().await);
+        let outcome = match tokio::task::spawn_blocking(move || job.carry_out(action)).await {
+            Ok(Ok(outcome)) => outcome,
+            Ok(Err(error)) => Outcome::Error(format!("{error:#}")),
+            Err(panic) => Outcome::Error(format!("swarmdeck failed: {panic}")),
+        };
+        let _ = mailbox.send(Mail::Event { project, event: Event::Finished(id, outcome) });
+    });
+}
+
+impl Job {
+    pub fn report(&self, event: Event) {
+        let _ = self.mailbox.send(Mail::Event { project: self.workspace.project_key.clone(), event });
+    }
+
+    fn carry_out(mut self, action: Action) -> Result<Outcome> {
+        let workspace = &self.workspace;
+        match action {
+            Action::Prepare { ticket, branch, target } => {
+                // A missing agent is found out before anything is made.
+                self.agent_for(&ticket)?;
+                workspace.prepare(&ticket, branch.as_deref(), target)
+            }
+            Action::Work(assignment) => self.work(&assignment),
+            Action::Check { role, command, subject, attempt } => self.check(role, command, &subject, attempt),
+            Action::Send { run, message } => self.send(run, &message),
+            Action::Probe(run) => Ok(Outcome::Vitals(workspace.pane(run).vitals()?)),
+            Action::End(run) => {
+                workspace.pane(run).end();
+                Ok(Outcome::Done)
+            }
+            Action::Collect { ticket, branch, target } => {
+                let message = assets::render(
+                    &workspace.home,
+                    "commit.md",
+                    &json!({"id": ticket.id, "title": ticket.label(), "kind": ticket.kind}),
+                )?;
+                workspace.collect(&ticket, &branch, target, &text::printable(&message))
+            }
+            Action::Release { ticket, clearing } => workspace.release(&ticket, &clearing),
+            Action::Restore { ticket, branch } => workspace.restore(&ticket, branch.as_deref()),
+            Action::Merge { subject, head, target, known, check_out } => {
+                workspace.merge(&subject, &head, target, known, check_out)
+            }
+            Action::Move { target, candidate } => workspace.land(target, &candidate),
+            Action::File(filing) => self.file(filing),
+        }
+    }
+
+    fn file(&self, filing: Filing) -> Result<Outcome> {
+        let Filing { id, phase, cause, evidence } = filing;
+        let values =
+            json!({"cause": cause, "phase": phase, "evidence": evidence, "base": self.workspace.commands.base});
+        let prompt = assets::render(&self.workspace.home, "repair.md", &values)?;
+        let kind = match cause {
+            FilingCause::Conflict => CONFLICT_KIND,
+            FilingCause::RedPhase => "repair",
+            FilingCause::Rejected => "fix",
+        };
+        // A repair mends the integration branch, whatever the project's `merge` has become since.
+        let merge = (cause != FilingCause::Rejected && self.workspace.commands.merge != MergeMode::Phase)
+            .then_some(MergeMode::Phase);
+        let ticket = Ticket {
+            phase,
+            kind: Some(kind.into()),
+            powers: Powers { merge, verify: None },
+            ..Ticket::new(id, prompt)
+        };
+        let folder = TicketFolder::new(&self.workspace.root);
+        if !folder.file(&ticket.id).exists() {
+            folder.write(&ticket)?;
+        }
+        Ok(Outcome::Done)
+    }
+}

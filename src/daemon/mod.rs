@@ -1,0 +1,171 @@
+//! The daemon joins the parts. One task owns all state, feeds events to the rules, stores what changed and starts
+//! the effects. It holds no policy and never waits for an effect.
+
+mod effects;
+mod import;
+mod preflight;
+mod project;
+mod requests;
+mod runs;
+mod server;
+mod startup;
+mod watcher;
+
+use std::{collections::BTreeMap, path::Path, time::Duration};
+
+use color_eyre::{
+    Result,
+    eyre::{bail, eyre},
+};
+use jiff::Timestamp;
+use project::Project;
+pub use startup::run;
+use tokio::sync::{mpsc, oneshot};
+use watcher::Watcher;
+
+use crate::{
+    api::{Envelope, Failure, Reply, Selector},
+    git::Objects,
+    model::{text::*, *},
+    store::Store,
+    system::{Home, memory},
+};
+
+/// Timers stand still while the machine sleeps, so none is set for longer than this.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+
+enum Mail {
+    Request { envelope: Envelope, caller: Caller, reply: Responder },
+    Event { project: String, event: Event },
+    Touched(Vec<std::path::PathBuf>),
+    Stop,
+}
+
+type Responder = oneshot::Sender<Reply>;
+type Mailbox = mpsc::UnboundedSender<Mail>;
+
+struct Daemon {
+    home: Home,
+    store: Store,
+    projects: BTreeMap<String, Project>,
+    machine: MachineSettings,
+    /// Why the user's own config is not in force.
+    machine_problem: Option<String>,
+    watcher: Watcher,
+    mailbox: Mailbox,
+}
+
+impl Daemon {
+    async fn serve(mut self, mut mail: mpsc::UnboundedReceiver<Mail>) -> Result<()> {
+        loop {
+            self.step()?;
+            let wake = self.projects.values().filter_map(Project::next_wake).min();
+            let sleep = wake.map(|at| {
+                Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default().min(LONGEST_SLEEP)
+            });
+            let first = match sleep {
+                Some(sleep) => tokio::time::timeout(sleep, mail.recv()).await.ok().flatten(),
+                None => mail.recv().await,
+            };
+            // All that has come meanwhile goes into one transaction.
+            for each in first.into_iter().chain(std::iter::from_fn(|| mail.try_recv().ok())) {
+                match each {
+                    Mail::Request { envelope, caller, reply } => self.request(envelope, caller, reply)?,
+                    Mail::Event { project, event } => {
+                        self.projects.get_mut(&project).into_iter().for_each(|project| project.apply(event.clone()))
+                    }
+                    Mail::Touched(paths) => self.projects.values_mut().for_each(|project| project.touched(&paths)),
+                    Mail::Stop => return self.stop(),
+                }
+            }
+        }
+    }
+
+    fn stop(mut self) -> Result<()> {
+        let _ = std::fs::remove_file(self.home.daemon_socket());
+        for project in self.projects.values_mut() {
+            project.save(&mut self.store)?;
+            project.waiters.drain(..).for_each(|(_, reply)| drop(reply.send(Err(Failure::Stopping))));
+        }
+        Ok(())
+    }
+
+    /// Lets every project that has news, or that waits for the machine, do what is due.
+    fn step(&mut self) -> Result<()> {
+        let (now, mut memory) = (Timestamp::now(), None);
+        let shared_slots = self.machine.max_agents.is_some();
+        // A slot that a later project frees may be what an earlier one waits for, so those go round twice.
+        let keys: Vec<_> =
+            self.projects.keys().cycle().take(self.projects.len() * (1 + usize::from(shared_slots))).cloned().collect();
+        for key in keys {
+            if self.projects[&key].is_due(now) || shared_slots {
+                let room = self.room_for(&key, &mut memory)?;
+                let Some(project) = self.projects.get_mut(&key) else { continue };
+                project.advance(now, room, &mut self.watcher);
+                for id in project.save(&mut self.store)? {
+                    effects::start(project, id, &self.machine, &self.mailbox);
+                }
+                project.answer_waiters(&self.store);
+            }
+        }
+        Ok(())
+    }
+
+    fn room_for(&self, key: &str, memory: &mut Option<Memory>) -> Result<Room> {
+        let memory = *match memory {
+            Some(memory) => memory,
+            None => memory.insert(memory::read()?),
+        };
+        let others = || {
+            self.projects.values().filter(|project| project.key != key).map(|project| project.swarm.slots_used()).sum()
+        };
+        Ok(Room {
+            memory,
+            floor: self.machine.min_free_memory.0,
+            slots: self.machine.max_agents.map(|all| all.saturating_sub(others())),
+        })
+    }
+
+    fn reload_machine(&mut self) {
+        match crate::project::machine_settings(&self.home) {
+            Ok(settings) => (self.machine, self.machine_problem) = (settings, None),
+            Err(error) => self.machine_problem = Some(format!("{error:#}")),
+        }
+    }
+
+    /// Returns the project's key. A repository that is new here is only held in memory until something is done to it.
+    fn select(&mut self, selector: &Selector) -> Result<String> {
+        let name = match selector {
+            Selector::Around(folder) => return self.open(&Objects::main_checkout(folder)?),
+            Selector::Named(name) => name,
+        };
+        let known = || self.projects.values().filter(|project| project.root.exists());
+        match known().filter(|project| project.name.eq_ignore_ascii_case(name)).collect::<Vec<_>>()[..] {
+            [only] => Ok(only.key.clone()),
+            [] => {
+                let near = suggestion(name, known().map(|project| project.name.as_str()));
+                bail!("no project is named {name}{near}. `swarmdeck daemon status` lists them")
+            }
+            ref several => {
+                let roots = list(several.iter().map(|project| project.root.display()));
+                bail!(
+                    "several projects are named {name}: {roots}. Set `name` in .swarm/config.toml, or run this inside one"
+                )
+            }
+        }
+    }
+
+    fn open(&mut self, root: &Path) -> Result<String> {
+        if let Some(project) = self.projects.values().find(|project| project.root == root) {
+            return Ok(project.key.clone());
+        }
+        root.to_str().ok_or_else(|| eyre!("the path {} is not UTF-8. Rename the folder", root.display()))?;
+        let folder = root.file_name().unwrap_or_default().to_string_lossy();
+        let stem: String = folder.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '_').take(16).collect();
+        // It is random, so that panes and worktrees left by a lost database are never taken for this project's.
+        let key = format!("{}-{:06x}", if stem.is_empty() { "project" } else { &stem }, fastrand::u32(..1 << 24));
+        let project = Project::new(&self.home, key.clone(), root.to_owned(), None);
+        self.projects.insert(key.clone(), project);
+        Ok(key)
+    }
+}

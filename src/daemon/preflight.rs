@@ -1,0 +1,71 @@
+//! What must be so before a project is started. It spends nothing and makes nothing.
+
+use std::{collections::HashSet, sync::Arc};
+
+use color_eyre::{
+    Result,
+    eyre::{bail, ensure, eyre},
+};
+
+use super::Project;
+use crate::{
+    agent::Agent,
+    git::{Git, Objects},
+    model::INTEGRATION,
+    project::Config,
+    system::{Environment, Home},
+};
+
+pub fn check_repository(project: &Project) -> Result<()> {
+    let root = project.root.display();
+    ensure!(
+        Objects::open(&project.root)?.has_commits(),
+        "the repository at {root} has no commits, so there is nothing to branch from. Make a first commit"
+    );
+    Ok(())
+}
+
+pub fn check(home: &Home, project: &Project, environment: &Environment) -> Result<()> {
+    if let Some(problem) = project.config_problem.as_ref().or(project.tickets_problem.as_ref()) {
+        bail!("{problem}");
+    }
+    check_repository(project)?;
+    let (commands, config) = (&project.filed_commands, Config::path(&project.root));
+    let (git, base) = (Git::new(&project.root, Arc::new(environment.clone())), &commands.base);
+    let objects = git.objects()?;
+    ensure!(
+        objects.tip(base).is_some() && base != INTEGRATION,
+        "{}: `base` is {base}, which is no local branch of yours. Create it, or name another",
+        config.display()
+    );
+    ensure!(
+        objects.tip("swarm").is_none(),
+        "the branch `swarm` keeps git from making branches under swarm/. Rename it with `git branch -m swarm NAME`"
+    );
+    git.check_identity()?;
+    let mut checked = HashSet::new();
+    for ticket in project
+        .swarm
+        .records()
+        .values()
+        .filter(|record| !record.stage.is_finished() && !record.ticket.draft)
+        .map(|record| &record.ticket)
+    {
+        let place = |key| project.tickets.place(&ticket.id, key);
+        ensure!(
+            Objects::is_branch_name(&ticket.branch()),
+            "{}: git refuses {:?} as a branch name. Choose another",
+            place("branch"),
+            ticket.branch()
+        );
+        if checked.insert(&ticket.agent) {
+            Agent::find(home, commands, ticket.agent.as_deref(), &project.root, environment).map_err(|error| {
+                eyre!(
+                    "{}: {error:#}",
+                    if ticket.agent.is_some() { place("agent") } else { config.display().to_string() }
+                )
+            })?;
+        }
+    }
+    Ok(())
+}

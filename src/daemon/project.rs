@@ -1,0 +1,294 @@
+//! One project in the daemon: its rules, its files as last read, and who waits to hear from it.
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use color_eyre::{Result, eyre::eyre};
+use jiff::Timestamp;
+
+use super::{Responder, requests::respond, watcher::Watcher};
+use crate::{
+    git::{Objects, REDIRECTING_VARIABLES},
+    model::*,
+    project::{Config, TicketFolder, folder},
+    store::{Store, Update},
+    swarm::{GraphFault, Swarm},
+    system::{Environment, Home, environment},
+    workspace::Workspace,
+};
+
+/// Editors and git write in several steps, so files are read a moment after they change.
+const SETTLE: Duration = Duration::from_millis(40);
+
+pub enum Awaited {
+    Change { version: u64 },
+    Delivery(EffectId),
+    Settled { subject: Subject, after: u64 },
+}
+
+pub struct Project {
+    pub key: String,
+    pub root: PathBuf,
+    pub name: String,
+    pub swarm: Swarm,
+    pub tickets: TicketFolder,
+    /// What the config file says, which `start` puts in force.
+    pub filed_commands: Commands,
+    pub config_problem: Option<String>,
+    pub tickets_problem: Option<String>,
+    /// The database has it.
+    pub registered: bool,
+    pub version: u64,
+    pub waiters: Vec<(Awaited, Responder)>,
+    pub lanes: HashMap<Place, Arc<tokio::sync::Mutex<()>>>,
+    /// There is news for the rules.
+    pub stirred: bool,
+    home: Home,
+    environment: Arc<Environment>,
+    shared: Arc<Mutex<()>>,
+    saved_state: Option<ProjectState>,
+    loaded: Option<Vec<Arc<Ticket>>>,
+    git_folder: Option<PathBuf>,
+    reread_at: Option<Timestamp>,
+    wake: Option<Timestamp>,
+    deliveries: HashMap<EffectId, Result<Delivery, String>>,
+}
+
+/// A run's own variables must not pass from a caller's pane to every agent.
+pub fn cleaned(mut environment: Environment) -> Environment {
+    let ours = |name: &str| name.starts_with("SWARMDECK_") && name != Home::VARIABLE;
+    environment.retain(|name, _| !REDIRECTING_VARIABLES.contains(&name.as_str()) && !ours(name));
+    environment
+}
+
+impl Project {
+    pub fn new(home: &Home, key: String, root: PathBuf, stored: Option<Stored>) -> Self {
+        let mut project = Self {
+            key,
+            name: String::new(),
+            tickets: TicketFolder::new(&root),
+            git_folder: Objects::open(&root).ok().map(|objects| objects.common_folder()),
+            root,
+            filed_commands: stored.as_ref().map(|stored| stored.state.settings.commands.clone()).unwrap_or_default(),
+            config_problem: None,
+            tickets_problem: None,
+            registered: stored.is_some(),
+            // A client's version from an earlier daemon must not match.
+            version: fastrand::u32(..).into(),
+            waiters: Vec::new(),
+            lanes: HashMap::new(),
+            stirred: true,
+            home: home.clone(),
+            environment: Arc::new(cleaned(environment())),
+            shared: Arc::default(),
+            saved_state: stored.as_ref().map(|stored| stored.state.clone()),
+            loaded: None,
+            reread_at: Some(Timestamp::now()),
+            wake: None,
+            deliveries: HashMap::new(),
+            swarm: Swarm::new(stored.unwrap_or_default(), Timestamp::now()),
+        };
+        project.reload();
+        project
+    }
+
+    pub fn set_environment(&mut self, environment: Environment) {
+        self.environment = Arc::new(environment);
+    }
+
+    pub fn workspace(&self) -> Workspace {
+        Workspace {
+            home: self.home.clone(),
+            project_key: self.key.clone(),
+            commands: Arc::new(self.swarm.state().settings.commands.clone()),
+            environment: self.environment.clone(),
+            root: self.root.clone(),
+            shared: self.shared.clone(),
+        }
+    }
+
+    /// Reads the files and the branches. What is broken is reported, and its last good version stays.
+    pub fn reload(&mut self) {
+        let before = (self.config_problem.take(), self.tickets_problem.take(), self.filed_commands.clone());
+        self.config_problem = self.reload_config().err().map(|error| format!("{error:#}"));
+        self.tickets_problem = self.reload_tickets().err().map(|error| format!("{error:#}"));
+        for (old, new) in [(&before.0, self.config_problem.clone()), (&before.1, self.tickets_problem.clone())] {
+            if let Some(problem) =
+                new.filter(|new| old.as_ref() != Some(new) && self.swarm.state().mode != Mode::NotStarted)
+            {
+                self.swarm.log(None, EntryKind::Alert, problem);
+            }
+        }
+        self.version += u64::from(
+            (&before.0, &before.1, &before.2) != (&self.config_problem, &self.tickets_problem, &self.filed_commands),
+        );
+        self.read_tips();
+        self.stirred = true;
+    }
+
+    fn reload_config(&mut self) -> Result<()> {
+        if self.name.is_empty() {
+            self.name = self.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        }
+        let found = Config::load(&self.root)?;
+        let vanished = found.is_none() && self.swarm.state().mode != Mode::NotStarted;
+        let config = found.unwrap_or_default();
+        if let Some(name) = &config.name {
+            self.name.clone_from(name);
+        }
+        // Once started, the default stays what it was, whichever branch the user is on.
+        let in_force = Some(self.swarm.state())
+            .filter(|state| state.mode != Mode::NotStarted)
+            .map(|state| state.settings.commands.base.clone());
+        let default_base =
+            || in_force.or_else(|| Some(Objects::open(&self.root).ok()?.default_branch())).unwrap_or_default();
+        let settings = config.settings(default_base);
+        if !vanished {
+            self.swarm.load_settings(&settings);
+        }
+        self.filed_commands = settings.commands;
+        Ok(())
+    }
+
+    fn reload_tickets(&mut self) -> Result<()> {
+        if !self.tickets.path().exists() && !self.swarm.records().is_empty() {
+            return Err(eyre!(
+                "{} is gone, so the tickets stay as they were. Put it back",
+                self.tickets.path().display()
+            ));
+        }
+        let files = self.tickets.load()?;
+        if self.loaded.as_ref() != Some(&files) {
+            self.swarm.load_tickets(&files).map_err(|fault| self.locate(fault))?;
+            self.loaded = Some(files);
+        }
+        Ok(())
+    }
+
+    pub fn locate(&self, fault: GraphFault) -> color_eyre::Report {
+        eyre!("{}: {}", self.tickets.place(&fault.ticket, "depends"), fault.message)
+    }
+
+    pub fn read_tips(&mut self) {
+        if let Ok(objects) = Objects::open(&self.root) {
+            let base = objects.tip(&self.swarm.state().settings.commands.base);
+            self.swarm.apply(Event::Tips(Tips { base, integration: objects.tip(INTEGRATION) }));
+        }
+    }
+
+    pub fn touched(&mut self, paths: &[PathBuf]) {
+        // No paths means that the system dropped some events.
+        if paths.is_empty() || paths.iter().any(|path| path.starts_with(folder(&self.root))) {
+            self.reread_at.get_or_insert(Timestamp::now() + SETTLE);
+        }
+        let is_tip = |path: &PathBuf| {
+            let inside = self.git_folder.as_ref().and_then(|git| path.strip_prefix(git).ok());
+            let branch = |name: &str| {
+                inside.is_some_and(|inside| inside.strip_prefix("refs/heads").is_ok_and(|rest| rest == name))
+            };
+            let packed = inside.is_some_and(|inside| inside == "packed-refs" || inside.starts_with("reftable"));
+            packed || branch(INTEGRATION) || branch(&self.swarm.state().settings.commands.base)
+        };
+        if paths.iter().any(is_tip) {
+            self.read_tips();
+            self.stirred = true;
+        }
+    }
+
+    pub fn apply(&mut self, mut event: Event) {
+        if let Event::Finished(id, outcome) = &mut event {
+            match (self.swarm.pending().get(id).map(|effect| effect.action.clone()), &*outcome) {
+                (Some(Action::File(filing)), Outcome::Done) => {
+                    self.reload();
+                    if !self.swarm.records().contains_key(&filing.id) {
+                        *outcome = Outcome::Error(self.tickets_problem.clone().unwrap_or_default());
+                    }
+                }
+                (Some(Action::Send { .. }), Outcome::Sent(delivery)) => {
+                    drop(self.deliveries.insert(*id, Ok(*delivery)))
+                }
+                (Some(Action::Send { .. }), Outcome::Error(why)) => drop(self.deliveries.insert(*id, Err(why.clone()))),
+                _ => {}
+            }
+        }
+        let queue_moved = matches!(&event, Event::Finished(id, _) if self.swarm.pending().get(id).is_some_and(|effect| effect.place == Place::Candidate));
+        self.swarm.observe_time(Timestamp::now());
+        self.swarm.apply(event);
+        if queue_moved {
+            self.read_tips();
+        }
+        self.stirred = true;
+    }
+
+    pub fn next_wake(&self) -> Option<Timestamp> {
+        self.wake.into_iter().chain(self.reread_at).min()
+    }
+
+    pub fn is_due(&self, now: Timestamp) -> bool {
+        self.stirred || self.next_wake().is_some_and(|wake| wake <= now)
+    }
+
+    pub fn advance(&mut self, now: Timestamp, room: Room, watcher: &mut Watcher) {
+        self.swarm.observe(now, room);
+        if self.reread_at.take_if(|at| *at <= now).is_some() {
+            watcher.watch_project(&self.root, self.git_folder.as_deref());
+            self.reload();
+        }
+        self.swarm.advance();
+        (self.wake, self.stirred) = (self.swarm.next_wake(), false);
+    }
+
+    /// Stores all that changed in one transaction, and returns the effects that may now be started.
+    pub fn save(&mut self, store: &mut Store) -> Result<Vec<EffectId>> {
+        let changes = self.swarm.take_changes();
+        let first = self.saved_state.is_none() && self.registered;
+        let state_changed = self.saved_state.as_ref().is_some_and(|saved| saved != self.swarm.state());
+        if !first && !state_changed && changes == Default::default() {
+            return Ok(Vec::new());
+        }
+        self.version += 1;
+        if self.registered {
+            let (records, pending) = (self.swarm.records(), self.swarm.pending());
+            let changed = changes.records.iter().chain(records.keys().filter(|_| first));
+            store.save(&Update {
+                key: &self.key,
+                root: &self.root,
+                state: self.swarm.state(),
+                records: changed.map(|id| (id, records.get(id))).collect(),
+                effects: changes.begun.iter().chain(&changes.ended).map(|id| (*id, pending.get(id))).collect(),
+                entries: &changes.entries,
+            })?;
+            self.saved_state = Some(self.swarm.state().clone());
+        }
+        Ok(changes.begun)
+    }
+
+    pub fn answer_waiters(&mut self, store: &Store) {
+        let mut deliveries = std::mem::take(&mut self.deliveries);
+        for (awaited, reply) in std::mem::take(&mut self.waiters) {
+            match &awaited {
+                _ if reply.is_closed() => {}
+                Awaited::Change { version } if *version != self.version => respond(reply, Ok(self.version)),
+                Awaited::Delivery(id) if !self.swarm.pending().contains_key(id) => {
+                    let delivery = deliveries.remove(id).unwrap_or(Ok(Delivery::Unconfirmed));
+                    respond(
+                        reply,
+                        delivery
+                            .map_err(|why| eyre!("the agent did not get it ({why}). It is kept for its next prompt")),
+                    );
+                }
+                Awaited::Settled { subject, after } if self.swarm.is_settled(subject) => {
+                    let entries = store.entries(&self.key, *after, 1000);
+                    let about =
+                        |entry: &Entry| entry.ticket.as_ref() == subject.ticket() || entry.kind == EntryKind::Filed;
+                    respond(reply, entries.map(|entries| entries.into_iter().filter(about).collect::<Vec<_>>()));
+                }
+                _ => self.waiters.push((awaited, reply)),
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Making, merging into, committing in and removing a worktree.
+
+use std::{ffi::OsStr, path::Path};
+
+use color_eyre::Result;
+
+use super::Git;
+use crate::model::Sha;
+
+impl Git {
+    /// `options` go before the path and `start` after it. On failure no worktree is left.
+    pub fn add_worktree(&self, path: &Path, options: &[&str], start: &str) -> Result<()> {
+        let mut arguments: Vec<&OsStr> = ["worktree", "add", "--quiet"].iter().chain(options).map(OsStr::new).collect();
+        arguments.extend([OsStr::new("--"), path.as_os_str(), OsStr::new(start)]);
+        let existed = path.exists();
+        self.run(&arguments).map(drop).inspect_err(|_| {
+            if !existed {
+                let _ = self.remove_worktree(path);
+            }
+        })
+    }
+
+    /// It asks no questions, so the caller saves first. It also forgets a worktree whose folder is gone.
+    pub fn remove_worktree(&self, path: &Path) -> Result<()> {
+        let arguments = ["worktree", "remove", "--force", "--force", "--"].map(OsStr::new);
+        self.run(&[&arguments[..], &[path.as_os_str()]].concat()).map(drop)
+    }
+
+    /// `git worktree add` was cut off, so files are missing that nobody deleted.
+    pub fn is_half_made(&self) -> bool {
+        self.objects().is_ok_and(|objects| {
+            objects.own_folder().join("locked").exists() && !objects.own_folder().join("index").exists()
+        })
+    }
+
+    /// Makes the files exactly this commit's, apart from ignored ones, so that build caches last.
+    pub fn reset_to(&self, commit: &Sha) -> Result<()> {
+        self.run(&["checkout", "--quiet", "--force", "--detach", &commit.0])?;
+        self.run(&["clean", "--quiet", "-ffd"]).map(drop)
+    }
+
+    /// Deletes whatever is untracked at these paths, ignored or not.
+    pub fn discard(&self, paths: &[String]) -> Result<()> {
+        paths
+            .iter()
+            .try_for_each(|path| self.run(&["clean", "--quiet", "-fdx", "--", &format!(":(literal){path}")]).map(drop))
+    }
+
+    /// Returns the files in conflict, which are left with their markers.
+    pub fn merge(&self, commit: &Sha, message: &str) -> Result<Vec<String>> {
+        let merge = [
+            "merge",
+            "--quiet",
+            "--ff",
+            "--commit",
+            "--no-squash",
+            "--no-autostash",
+            "--no-overwrite-ignore",
+            "-m",
+            message,
+            &commit.0,
+        ];
+        self.run(&merge).map(|_| Vec::new()).or_else(|error| {
+            let conflicts = self.list(&["diff", "--name-only", "--diff-filter=U", "-z"])?;
+            if conflicts.is_empty() { Err(error) } else { Ok(conflicts) }
+        })
+    }
+
+    /// Puts HEAD back on this branch, at the commit where it is, and leaves the files alone.
+    pub fn return_to_branch(&self, branch: &str) -> Result<()> {
+        self.run(&["switch", "--quiet", "--force-create", branch]).map(drop)
+    }
+
+    /// Stages everything but `private` paths and nested repositories, of which git would keep only a dangling pointer.
+    pub(super) fn stage_all(&self, private: &[String], index: Option<&Path>) -> Result<()> {
+        let run = |arguments: Vec<String>| {
+            self.finish(self.command(&arguments).envs(index.map(|index| ("GIT_INDEX_FILE", index))))
+        };
+        let words = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect::<Vec<_>>();
+        let untracked = run(words(&["ls-files", "--others", "--exclude-standard", "-z"]))?;
+        let nested =
+            untracked.split('\0').filter(|path| path.ends_with('/')).map(|path| format!(":(exclude,literal){path}"));
+        run([words(&["add", "--all", "--sparse", "--", "."]), nested.collect()].concat())?;
+        if !private.is_empty() {
+            run([
+                words(&["reset", "--quiet", "HEAD", "--"]),
+                private.iter().map(|path| format!(":(literal){path}")).collect(),
+            ]
+            .concat())?;
+        }
+        Ok(())
+    }
+
+    /// Commits what is uncommitted, and concludes a merge that is under way.
+    pub fn commit_all(&self, private: &[String], message: &str) -> Result<()> {
+        self.stage_all(private, None)?;
+        let merging = self.objects()?.own_folder().join("MERGE_HEAD").exists();
+        if merging
+            || !self.output(&mut self.command(&["diff-index", "--cached", "--quiet", "HEAD", "--"]))?.status.success()
+        {
+            self.run(&["commit", "--quiet", "--cleanup=whitespace", "-m", message])?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! Delivers messages to the program, one at a time, and never into a dialog or a person's draft.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    time::{Duration, Instant},
+};
+
+use terminput::{KeyCode, KeyModifiers};
+
+use super::Host;
+use crate::{
+    model::{Delivery, text::printable},
+    pane::{Hook, Manner, Note},
+    terminal::{Input, ProgramState},
+};
+
+/// How long the prompt hook may take to confirm a message. It is never sent again.
+const CONFIRM_WITHIN: Duration = Duration::from_secs(8);
+/// Claude Code treats a longer paste as quoted material and not as the user's words.
+const MAX_PASTE_CHARS: usize = 700;
+
+enum Progress {
+    Waiting,
+    Pasted,
+    Submitted(Instant),
+}
+
+pub struct Courier {
+    manner: Manner,
+    queue: VecDeque<(u64, String)>,
+    /// Of the first in the queue.
+    progress: Progress,
+    /// Every id that was ever accepted, and its fate once that is known.
+    accepted: HashMap<u64, Option<Delivery>>,
+    hooked: bool,
+    /// Characters that a person has typed and not sent.
+    draft: usize,
+}
+
+impl Courier {
+    pub fn new(manner: Manner) -> Self {
+        Self {
+            manner,
+            queue: VecDeque::new(),
+            progress: Progress::Waiting,
+            accepted: HashMap::new(),
+            hooked: false,
+            draft: 0,
+        }
+    }
+}
+
+impl Host {
+    pub(super) fn courier_wake(&self) -> Option<Instant> {
+        match self.courier.progress {
+            Progress::Submitted(at) => Some(at + CONFIRM_WITHIN),
+            Progress::Pasted if self.keyboard.is_idle() && !self.in_dialog() => Some(Instant::now()),
+            Progress::Waiting | Progress::Pasted => None,
+        }
+    }
+
+    fn in_dialog(&self) -> bool {
+        self.terminal.program_state() == Some(ProgramState::Blocked)
+    }
+
+    /// An agent that has said nothing yet is not ready, and would lose the Enter.
+    fn takes_messages(&self) -> bool {
+        let ready = self.courier.hooked || self.terminal.program_state().is_some();
+        !self.in_dialog() && (self.courier.manner != Manner::Conversation || (ready && self.courier.draft == 0))
+    }
+
+    /// Returns the answer if there is one already.
+    pub(super) fn accept_message(&mut self, id: u64, text: &str) -> Option<Delivery> {
+        if let Some(fate) = self.courier.accepted.get(&id) {
+            return Some(fate.unwrap_or(Delivery::Queued));
+        }
+        let waits = !self.takes_messages() || !self.courier.queue.is_empty();
+        self.courier.accepted.insert(id, None);
+        self.courier.queue.push_back((id, printable(text)));
+        self.note(Note::Accepted { message: id });
+        waits.then_some(Delivery::Queued)
+    }
+
+    pub(super) fn run_courier(&mut self) {
+        while let Some((_, text)) = self.courier.queue.front() {
+            match self.courier.progress {
+                Progress::Waiting if !self.takes_messages() => return,
+                Progress::Waiting => {
+                    let pasted = self.paste(text);
+                    self.keyboard.push(pasted);
+                    if self.courier.manner == Manner::Conversation || self.terminal.looks_like_agent() {
+                        self.keyboard.pause();
+                    }
+                    self.courier.progress = Progress::Pasted;
+                }
+                Progress::Pasted => {
+                    // An Enter would answer a dialog that opened meanwhile.
+                    if self.in_dialog() {
+                        return self.clients.answer_senders(None, Delivery::Queued);
+                    }
+                    if !self.keyboard.is_idle() {
+                        return;
+                    }
+                    self.keyboard.push(b"\r".into());
+                    self.courier.progress = Progress::Submitted(Instant::now());
+                }
+                Progress::Submitted(at)
+                    if self.courier.manner == Manner::Conversation && at.elapsed() < CONFIRM_WITHIN =>
+                {
+                    return;
+                }
+                Progress::Submitted(_) => self.settle(Delivery::Unconfirmed),
+            }
+        }
+    }
+
+    /// Each line is a paste of its own. The space at the end keeps a final `@name` or backslash from taking the Enter.
+    fn paste(&self, text: &str) -> Vec<u8> {
+        let text = if self.courier.manner == Manner::Conversation {
+            format!("{} ", text.trim_end())
+        } else {
+            text.trim_end().into()
+        };
+        let lines: Vec<Vec<char>> = text.split_inclusive('\n').map(|line| line.chars().collect()).collect();
+        let pieces = lines.iter().flat_map(|line| line.chunks(MAX_PASTE_CHARS));
+        pieces.flat_map(|piece| self.terminal.encode(&Input::Paste(piece.iter().collect()))).collect()
+    }
+
+    fn settle(&mut self, delivery: Delivery) {
+        self.courier.progress = Progress::Waiting;
+        if let Some((id, _)) = self.courier.queue.pop_front() {
+            self.courier.accepted.insert(id, Some(delivery));
+            self.note(Note::Settled { message: id, delivery });
+            self.clients.answer_senders(Some(id), delivery);
+        }
+    }
+
+    pub(super) fn hook_fired(&mut self, hook: Hook) {
+        let prompted = hook.hook_event_name == Hook::PROMPT;
+        self.courier.hooked = true;
+        self.note(Note::Hook(hook));
+        if prompted && matches!(self.courier.progress, Progress::Submitted(_)) {
+            self.settle(Delivery::Submitted);
+        }
+    }
+
+    /// Follows a person's keys closely enough to know whether the input box holds something of theirs.
+    pub(super) fn track_draft(&mut self, input: &Input) {
+        if self.in_dialog() {
+            return;
+        }
+        let draft = &mut self.courier.draft;
+        match input {
+            Input::Key(key) => match (key.code, key.modifiers - KeyModifiers::SHIFT) {
+                (KeyCode::Enter, _) if key.modifiers.is_empty() => *draft = 0,
+                (KeyCode::Char('c' | 'u'), KeyModifiers::CTRL) => *draft = 0,
+                (KeyCode::Char(_), KeyModifiers::NONE) => *draft += 1,
+                (KeyCode::Backspace, _) => *draft = draft.saturating_sub(1),
+                _ => {}
+            },
+            Input::Text(text) | Input::Paste(text) => *draft += text.chars().count(),
+            Input::Mouse(_) | Input::Focus(_) => {}
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! What the host does for each request.
+
+use jiff::Timestamp;
+use mio::Token;
+use terminput::{KeyCode, KeyEvent};
+
+use super::Host;
+use crate::{
+    model::Vitals,
+    pane::{Capture, Description, Manner, Reply, Request, journal},
+    terminal::Input,
+};
+
+impl Host {
+    pub(super) fn serve_client(&mut self, token: Token) {
+        for request in self.clients.requests(token) {
+            let reply = match request {
+                Ok(request) => self.handle(token, request),
+                Err(error) => {
+                    Some(Reply::Refused(format!("this pane's host is older and does not know the request: {error}")))
+                }
+            };
+            if let Some((client, reply)) = self.clients.get(token).zip(reply) {
+                client.send(&reply);
+            }
+        }
+        self.fit();
+    }
+
+    fn fit(&mut self) {
+        if let Some(size) = self.clients.wanted_size().filter(|size| size.bounded() != self.terminal.size()) {
+            self.terminal.resize(size);
+            self.program.resize(size);
+            self.clients.mark_stale();
+            let _ = self.log.append(self.terminal.take_log().as_bytes());
+        }
+    }
+
+    fn handle(&mut self, token: Token, request: Request) -> Option<Reply> {
+        let client = self.clients.get(token)?;
+        let terminal = &mut self.terminal;
+        match request {
+            Request::Script(_) | Request::Deliver { .. } if self.spec.manner == Manner::Closed => {
+                return Some(Reply::Refused("this pane runs a check, which takes no input".into()));
+            }
+            Request::NextFrame => client.want_frame(),
+            Request::Fit { size, palette } => {
+                client.fit = Some(size);
+                palette.into_iter().for_each(|palette| terminal.set_palette(palette));
+            }
+            Request::Type(input) => self.person_typed(token, &input),
+            Request::Script(inputs) => return Some(self.script(&inputs)),
+            Request::Deliver { id, text } => {
+                let answer = self.accept_message(id, &text);
+                self.clients.get(token)?.sent = answer.is_none().then_some(id);
+                return answer.map(Reply::Delivery);
+            }
+            Request::Hook(hook) => {
+                self.hook_fired(hook);
+                return Some(Reply::Done);
+            }
+            Request::Follow { after } => {
+                client.follows = true;
+                journal::read(self.pane.folder(), after)
+                    .into_iter()
+                    .for_each(|entry| client.send(&Reply::Entry(entry)));
+            }
+            Request::Capture { history } => {
+                return Some(Reply::Capture(Capture { history: terminal.history(history), screen: terminal.screen() }));
+            }
+            Request::Transcript { settled } => {
+                return Some(Reply::Transcript { logged: self.log.len(), rest: terminal.unlogged(settled) });
+            }
+            Request::Describe => return Some(Reply::Description(self.describe())),
+            Request::Vitals => return Some(Reply::Vitals(self.vitals())),
+            Request::End => self.asked_to_end = true,
+        }
+        None
+    }
+
+    fn person_typed(&mut self, token: Token, input: &Input) {
+        if self.spec.manner == Manner::Closed {
+            return;
+        }
+        if !matches!(input, Input::Focus(_) | Input::Mouse(_)) {
+            (self.last_key, self.clients.leader) = (Some(std::time::Instant::now()), Some(token));
+            self.fit();
+        }
+        self.track_draft(input);
+        self.keyboard.push(self.terminal.encode(input));
+        self.clients.get(token).into_iter().for_each(|client| client.expect_echo());
+    }
+
+    fn script(&mut self, inputs: &[Input]) -> Reply {
+        for input in inputs {
+            if *input == Input::Key(KeyEvent::new(KeyCode::Enter)) && self.terminal.looks_like_agent() {
+                self.keyboard.pause();
+            }
+            if !self.keyboard.push(self.terminal.encode(input)) {
+                return Reply::Refused("the program is not reading its input, and 16 MiB of it is waiting".into());
+            }
+        }
+        Reply::Done
+    }
+
+    fn describe(&self) -> Description {
+        Description {
+            size: self.terminal.size(),
+            look: self.terminal.look(),
+            title: self.terminal.title().to_owned(),
+            viewers: self.clients.viewer_count(),
+            tty: self.program.tty().to_owned(),
+            foreground_pid: self.program.foreground_pid(),
+            last_output: Timestamp::now() - self.last_output.elapsed(),
+            history_limit: self.spec.history_lines,
+        }
+    }
+
+    fn vitals(&self) -> Vitals {
+        let members = self.program.members(&self.home, &self.spec.label.key);
+        Vitals {
+            quiet_for: self.last_output.elapsed(),
+            typed_ago: self.last_key.map(|at| at.elapsed()),
+            cpu: members.iter().map(|member| member.cpu).sum(),
+            memory: members.iter().map(|member| member.memory).sum(),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! A first config, with `setup` and `verify` suggested by the repository's files. It runs none of them.
+
+use std::path::Path;
+
+use bytesize::ByteSize;
+use color_eyre::Result;
+
+use super::{Config, TicketFolder};
+use crate::system::files;
+
+/// A file that marks a kind of project, its `setup`, and its `verify`. The first that exists wins.
+const KINDS: [(&str, Option<&str>, &str); 17] = [
+    ("pnpm-lock.yaml", Some("pnpm install"), "pnpm test"),
+    ("yarn.lock", Some("yarn install"), "yarn test"),
+    ("bun.lock", Some("bun install"), "bun run test"),
+    ("bun.lockb", Some("bun install"), "bun run test"),
+    ("package-lock.json", Some("npm ci"), "npm test"),
+    ("package.json", Some("npm install --no-package-lock"), "npm test"),
+    ("Cargo.toml", None, "cargo test"),
+    ("go.mod", Some("go mod download"), "go test ./..."),
+    ("uv.lock", Some("uv sync"), "uv run pytest"),
+    ("poetry.lock", Some("poetry install"), "poetry run pytest"),
+    ("pyproject.toml", None, "python3 -m pytest"),
+    ("pytest.ini", None, "python3 -m pytest"),
+    ("Gemfile", Some("bundle install"), "bundle exec rake"),
+    ("mix.exs", Some("mix deps.get"), "mix test"),
+    ("gradlew", None, "./gradlew test"),
+    ("pom.xml", None, "mvn test"),
+    ("Makefile", None, "make test"),
+];
+const NODE_KINDS: usize = 6;
+
+/// Returns false if there is a config already, which is left as it is.
+pub fn init(root: &Path, base: &str) -> Result<bool> {
+    let path = Config::path(root);
+    std::fs::create_dir_all(TicketFolder::new(root).path())?;
+    if path.exists() {
+        return Ok(false);
+    }
+    let (setup, verify) = suggest(root);
+    let line = |key: &str, value: Option<&str>, example: &str| match value {
+        Some(value) => format!("{key} = {}", toml_edit::Value::from(value)),
+        None => format!("# {key} = \"{example}\""),
+    };
+    let text = format!(
+        "# Every key is optional. A change to a command or to `merge` takes effect at the next `swarmdeck start`.\n\
+         {}\n\n\
+         # Runs in each new worktree.\n{}\n\
+         # Must pass before any work lands.\n{}\n\n\
+         # merge = \"phase\"    # or \"ticket\" or \"auto\"\n\
+         # agent = \"codex\"    # or \"claude\"; the default is the first that is installed\n\
+         # copy = [\".env\"]    # ignored files that each worktree needs\n\
+         # max_agents = 7\n",
+        line("base", Some(base), ""),
+        line("setup", setup, "make deps"),
+        line("verify", verify, "make test"),
+    );
+    files::write_whole(&path, text.as_bytes(), false)?;
+    Ok(true)
+}
+
+fn suggest(root: &Path) -> (Option<&'static str>, Option<&'static str>) {
+    let read = |name: &str| files::read_text(&root.join(name), ByteSize::mib(1)).unwrap_or_default();
+    let package: serde_json::Value = serde_json::from_str(&read("package.json")).unwrap_or_default();
+    // `npm init` writes a test script that only fails.
+    let node_tests = package["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"));
+    let make_tests = read("Makefile").lines().any(|line| line.starts_with("test:"));
+    let found = || KINDS.iter().enumerate().filter(|(_, (file, ..))| root.join(file).exists());
+    let has_tests =
+        |index: usize, file: &str| if index < NODE_KINDS { node_tests } else { file != "Makefile" || make_tests };
+    let verify = found().find(|(index, (file, ..))| has_tests(*index, file)).map(|(_, kind)| kind.2);
+    (found().find_map(|(_, kind)| kind.1), verify)
+}

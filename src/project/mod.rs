@@ -1,0 +1,17 @@
+//! A project's files: its config, its tickets, and other tools' trackers.
+
+mod config;
+mod init;
+pub mod ticket_file;
+mod tickets;
+pub mod tracker;
+
+use std::path::{Path, PathBuf};
+
+pub use config::{Config, machine_settings};
+pub use init::init;
+pub use tickets::{TicketFolder, respell_dependencies};
+
+pub fn folder(root: &Path) -> PathBuf {
+    root.join(".swarm")
+}

@@ -1,0 +1,147 @@
+//! A ticket as Markdown: optional YAML front matter, then the prompt.
+
+use std::{fmt, path::Path};
+
+use bytesize::ByteSize;
+use color_eyre::{Result, eyre::eyre};
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{self, SeqAccess, Visitor},
+};
+
+use super::config::{AnyCase, unless_blank};
+use crate::model::{Phase, Powers, Ticket, TicketId, text::explain_serde};
+
+pub const MAX_FILE: ByteSize = ByteSize::mib(1);
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+struct FrontMatter {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    title: Option<String>,
+    #[serde(deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
+    depends: Vec<TicketId>,
+    phase: Option<Phase>,
+    #[serde(deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
+    owns: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    priority: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    merge: Option<AnyCase>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    draft: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verify: Option<String>,
+}
+
+pub fn parse(path: &Path, id: TicketId, text: &str) -> Result<Ticket> {
+    let lines: Vec<_> = text.split_inclusive('\n').collect();
+    let is_fence = |line: &&str| line.trim_end() == "---";
+    let first = lines.iter().position(|line| !line.trim().is_empty()).filter(|first| is_fence(&lines[*first]));
+    let Some(first) = first else { return Ok(Ticket::new(id, text.trim())) };
+    let length = lines[first + 1..].iter().position(is_fence).ok_or_else(|| {
+        eyre!(
+            "{}:{}: the front matter that opens here never closes. Add a line of `---` after it",
+            path.display(),
+            first + 1
+        )
+    })?;
+    let yaml: String = lines[first + 1..][..length].iter().map(|line| fold_key(line)).collect();
+    let front: Option<FrontMatter> = serde_saphyr::from_str(&yaml).map_err(|error| {
+        let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column()));
+        let message = error.without_snippet().to_string();
+        let message = message.split(" at line ").next().unwrap_or_default();
+        eyre!("{}:{}:{column}: {}", path.display(), first + 1 + line, explain_serde(message))
+    })?;
+    let front = front.unwrap_or_default();
+    Ok(Ticket {
+        title: front.title.unwrap_or_default().trim().to_owned(),
+        depends: front.depends,
+        phase: front.phase.unwrap_or(1),
+        owns: front.owns,
+        agent: unless_blank(front.agent),
+        model: unless_blank(front.model),
+        kind: unless_blank(front.kind),
+        priority: front.priority.unwrap_or(0),
+        branch: unless_blank(front.branch),
+        draft: front.draft.unwrap_or(false),
+        powers: Powers { merge: front.merge.map(|merge| merge.0), verify: unless_blank(front.verify) },
+        ..Ticket::new(id, lines[first + length + 2..].concat().trim())
+    })
+}
+
+/// Keys may be in any letter case.
+fn fold_key(line: &str) -> String {
+    match line.split_once(':') {
+        Some((key, value)) if key.chars().all(|c| c.is_ascii_alphabetic()) => {
+            format!("{}:{value}", key.to_ascii_lowercase())
+        }
+        _ => line.to_owned(),
+    }
+}
+
+pub fn render(ticket: &Ticket) -> Result<String> {
+    let Ticket { title, prompt, depends, phase, owns, agent, model, kind, priority, branch, draft, powers, .. } =
+        ticket.clone();
+    let front = FrontMatter {
+        title: unless_blank(Some(title)),
+        depends,
+        phase: Some(phase),
+        owns,
+        agent,
+        model,
+        kind,
+        priority: Some(priority).filter(|priority| *priority != 0),
+        branch,
+        merge: powers.merge.map(AnyCase),
+        draft: draft.then_some(true),
+        verify: powers.verify,
+    };
+    Ok(format!("---\n{}---\n{}\n", serde_saphyr::to_string(&front)?, prompt.trim()))
+}
+
+/// A list, or one value with commas between its items, or nothing.
+fn one_or_many<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: TryFrom<String, Error: fmt::Display>,
+{
+    struct Items;
+
+    impl<'de> Visitor<'de> for Items {
+        type Value = Vec<String>;
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("a list such as [a, b]")
+        }
+
+        fn visit_unit<E>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+
+        fn visit_u64<E>(self, number: u64) -> Result<Self::Value, E> {
+            Ok(vec![number.to_string()])
+        }
+
+        fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+            // A comma inside braces belongs to a glob.
+            Ok(text.split(|c| c == ',' && !text.contains('{')).map(str::to_owned).collect())
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+            std::iter::from_fn(|| items.next_element().transpose()).collect()
+        }
+    }
+
+    let items = deserializer.deserialize_any(Items)?;
+    let items = items.iter().map(|item| item.trim()).filter(|item| !item.is_empty());
+    items.map(|item| T::try_from(item.to_owned()).map_err(de::Error::custom)).collect()
+}

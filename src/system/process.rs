@@ -1,0 +1,153 @@
+//! Processes by descent. Nothing is ever found by its name.
+
+use std::{
+    collections::HashMap,
+    io,
+    process::{Child, Command},
+    time::Duration,
+};
+
+pub use rustix::process::Signal;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+/// Makes orphaned descendants this process's children, where the system can. Returns whether it could.
+pub fn adopt_orphans() -> bool {
+    #[cfg(target_os = "linux")]
+    return rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok();
+    #[cfg(not(target_os = "linux"))]
+    false
+}
+
+/// Leaves the caller's session, so that its terminal's signals and hang-up do not arrive here.
+pub fn detach() {
+    let _ = rustix::process::setsid();
+}
+
+/// Collects a child's exit whenever it comes.
+pub fn reap_later(mut child: Child) {
+    std::thread::spawn(move || child.wait());
+}
+
+pub fn signal(pid: u32, signal: Signal) {
+    if let Some(pid) = rustix::process::Pid::from_raw(pid as i32) {
+        let _ = rustix::process::kill_process(pid, signal);
+    }
+}
+
+/// Starts a program as the leader of a new session, with its standard output as its controlling terminal if asked.
+pub fn spawn_in_session(command: &mut Command, controlling_terminal: bool) -> io::Result<Child> {
+    let enter = move || {
+        rustix::process::setsid()?;
+        if controlling_terminal {
+            rustix::process::ioctl_tiocsctty(rustix::stdio::stdout())?;
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes two system calls and allocates nothing.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, enter) }.spawn()
+}
+
+/// `pid`, its parent, and so on upwards.
+pub fn lineage(pid: u32) -> Vec<u32> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let parent = |pid: &Pid| {
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[*pid]), false, brief());
+        system.process(*pid)?.parent()
+    };
+    std::iter::successors(Some(Pid::from_u32(pid)), parent).map(Pid::as_u32).take(256).collect()
+}
+
+pub fn working_folder(pid: u32) -> Option<std::path::PathBuf> {
+    inspect(pid, brief().with_cwd(UpdateKind::Always), |process| process.cwd().map(Into::into))
+}
+
+pub fn name(pid: u32) -> Option<String> {
+    inspect(pid, brief(), |process| Some(process.name().to_string_lossy().into_owned()))
+}
+
+fn inspect<T>(pid: u32, kind: ProcessRefreshKind, read: impl FnOnce(&sysinfo::Process) -> Option<T>) -> Option<T> {
+    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid));
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, kind);
+    read(system.process(pid)?)
+}
+
+fn brief() -> ProcessRefreshKind {
+    ProcessRefreshKind::nothing().without_tasks()
+}
+
+/// Which processes belong together.
+#[derive(Default)]
+pub struct Family<'a> {
+    /// Its descendants belong, and it does not.
+    pub ancestor: Option<u32>,
+    /// `NAME=value`. It finds those whose line of descent is broken.
+    pub mark: Option<&'a str>,
+    /// These and their descendants do not belong.
+    pub spared: &'a [u32],
+}
+
+pub struct Member {
+    pub pid: u32,
+    pub memory: u64,
+    pub cpu: Duration,
+}
+
+impl Family<'_> {
+    pub fn members(&self) -> Vec<Member> {
+        let Ok(mut system) = System::new() else { return Vec::new() };
+        let environ = if self.mark.is_some() { UpdateKind::Always } else { UpdateKind::Never };
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::All,
+            true,
+            brief().with_memory().with_cpu().with_environ(environ),
+        );
+        let all: &HashMap<_, _> = system.processes();
+        let marked = |process: &sysinfo::Process| {
+            self.mark.is_some_and(|mark| process.environ().iter().any(|entry| entry == mark))
+        };
+        let belongs = |process: &&sysinfo::Process| {
+            let line = std::iter::successors(Some(*process), |process| all.get(&process.parent()?)).take(256);
+            let below: Vec<_> = line.take_while(|process| Some(process.pid().as_u32()) != self.ancestor).collect();
+            let descends = below
+                .last()
+                .is_some_and(|top| self.ancestor.is_some() && top.parent().map(Pid::as_u32) == self.ancestor);
+            let kin = if descends {
+                Some(below.len())
+            } else {
+                below.iter().rposition(|process| marked(process)).map(|top| top + 1)
+            };
+            kin.is_some_and(|kin| below[..kin].iter().all(|process| !self.spared.contains(&process.pid().as_u32())))
+        };
+        let living = all.values().filter(|process| process.status() != ProcessStatus::Zombie).filter(belongs);
+        let member = |process: &sysinfo::Process| Member {
+            pid: process.pid().as_u32(),
+            memory: process.memory(),
+            cpu: Duration::from_millis(process.accumulated_cpu_time()),
+        };
+        living.map(member).collect()
+    }
+
+    /// Asks them all to end, and kills what is left after `grace`. `meanwhile` runs between looks.
+    pub fn end(&self, grace: Duration, mut meanwhile: impl FnMut()) {
+        let (start, mut asked) = (std::time::Instant::now(), Vec::new());
+        let mut pause = Duration::from_millis(2);
+        // A process in an uninterruptible wait outlasts even SIGKILL, and must not keep this one for ever.
+        while start.elapsed() < grace + Duration::from_secs(5) {
+            let members = self.members();
+            if members.is_empty() {
+                return;
+            }
+            for Member { pid, .. } in members {
+                if start.elapsed() >= grace {
+                    signal(pid, Signal::KILL);
+                } else if !asked.contains(&pid) {
+                    asked.push(pid);
+                    [Signal::HUP, Signal::TERM, Signal::CONT].into_iter().for_each(|each| signal(pid, each));
+                }
+            }
+            std::thread::sleep(pause);
+            pause = (pause * 2).min(Duration::from_millis(50));
+            meanwhile();
+        }
+    }
+}

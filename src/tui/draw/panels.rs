@@ -1,0 +1,101 @@
+//! The graph, the memory gauge and the CI panel.
+
+use bytesize::ByteSize;
+use ratatui::{
+    Frame,
+    layout::{Margin, Rect},
+    style::{Style, Stylize},
+    text::{Line, Span},
+    widgets::Paragraph,
+};
+
+use super::{elapsed, one_line, panel};
+use crate::{
+    model::{Check, Memory, TicketId, Verdict},
+    tui::app::{App, Item},
+};
+
+/// The part of the graph that is shown: the whole if it fits, or else what is around the selected ticket.
+fn viewport(app: &App) -> (Rect, u16, u16) {
+    let (area, (width, height)) = (app.layout.graph.inner(Margin::new(1, 1)), app.graph.size);
+    let selected =
+        app.graph.nodes.iter().find(|(id, _)| matches!(&app.selected, Some(Item::Ticket(selected)) if selected == id));
+    let focus = selected.map_or(Rect::ZERO, |(_, node)| *node);
+    let offset =
+        |centre: u16, shown: u16, whole: u16| centre.saturating_sub(shown / 2).min(whole.saturating_sub(shown));
+    (area, offset(focus.x + focus.width / 2, area.width, width), offset(focus.y, area.height, height))
+}
+
+/// The nodes that are on the screen, and where.
+pub fn graph_nodes(app: &App) -> impl Iterator<Item = (&TicketId, Rect)> {
+    let (area, left, top) = viewport(app);
+    app.graph.nodes.iter().filter_map(move |(id, node)| {
+        let placed = Rect { x: area.x + node.x.checked_sub(left)?, y: area.y + node.y.checked_sub(top)?, ..*node }
+            .intersection(area);
+        (!placed.is_empty()).then_some((id, placed))
+    })
+}
+
+pub fn graph(frame: &mut Frame, app: &App) {
+    if app.layout.graph.is_empty() {
+        return;
+    }
+    let (graph, (area, left, top)) = (&app.graph, viewport(app));
+    let unseen = graph.left_out + graph.nodes.len() - graph_nodes(app).count();
+    let more = if unseen > 0 { format!(" {unseen} more ") } else { String::new() };
+    frame.render_widget(
+        panel(&format!("Phase {}", graph.phase)).title_bottom(Line::from(more).right_aligned()),
+        app.layout.graph,
+    );
+    for (x, y, text) in graph.edges.iter().filter(|(_, y, _)| (top..top + area.height).contains(y)) {
+        let lines = (*x..).zip(text.chars()).filter(|(x, c)| !c.is_ascii() && (left..left + area.width).contains(x));
+        for (x, c) in lines {
+            let rounded =
+                "┌┐└┘".chars().zip("╭╮╰╯".chars()).find(|(square, _)| *square == c).map_or(c, |(_, round)| round);
+            frame.buffer_mut()[(area.x + x - left, area.y + y - top)].set_char(rounded).set_style(Style::new().dim());
+        }
+    }
+    for (id, node) in graph_nodes(app) {
+        let item = Item::Ticket(id.clone());
+        let Some(ticket) = app.ticket(&item) else { continue };
+        let label = Span::styled(format!(" {} {id} ", ticket.stage.glyph()), app.theme.of(ticket.stage));
+        frame.render_widget(if app.selected == Some(item) { label.reversed() } else { label }, node);
+    }
+}
+
+pub fn memory(frame: &mut Frame, app: &App) {
+    let (area, Memory { available, total }) = (app.layout.memory, app.memory);
+    let Some(status) = app.status.as_ref().filter(|_| !area.is_empty() && total > 0) else { return };
+    let (floor, used) = (status.room.floor, total.saturating_sub(available));
+    let gibibytes = |bytes: u64| bytes as f64 / f64::from(1 << 30);
+    let figures = format!(" {:.1}/{:.0}G", gibibytes(used), gibibytes(total));
+    let cells = usize::from(area.width).saturating_sub(figures.len() + 3).max(1);
+    let cell_of = |bytes: u64| (bytes as f64 / total as f64 * cells as f64) as usize;
+    let (ink, verdict) = match available.checked_sub(floor) {
+        Some(spare) => (app.theme.good, format!(" {} above the floor", ByteSize(spare))),
+        None => (app.theme.bad, " below the floor: no starts".to_owned()),
+    };
+    let bar = (0..cells).map(|cell| match cell {
+        _ if cell == cell_of(total.saturating_sub(floor)).min(cells - 1) => Span::raw("│"),
+        _ if cell <= cell_of(used) => Span::styled("█", ink),
+        _ => "░".dim(),
+    });
+    let gauge = Line::from_iter([Span::raw(" ")].into_iter().chain(bar).chain([figures.into()]));
+    frame.render_widget(Paragraph::new(vec![gauge, Line::from(verdict)]).block(panel("Memory")), area);
+}
+
+pub fn checks(frame: &mut Frame, app: &App, area: Rect) {
+    let Some(status) = app.status.as_ref().filter(|_| !area.is_empty()) else { return };
+    let line = |Check { subject, gate, started, ended, .. }: &Check| {
+        let (word, ink) = match gate.verdict {
+            Verdict::Passed => ("✓ passed ", app.theme.good),
+            Verdict::Failed(_) => ("✗ failed ", app.theme.bad),
+            Verdict::Pending | Verdict::NeedsHuman => ("◐ running", app.theme.busy),
+        };
+        let rest = format!(" {} {}", elapsed(*started, *ended), one_line(&gate.command));
+        Line::from(vec![Span::styled(format!(" {word}"), ink), format!(" {subject}").into(), rest.dim()])
+    };
+    let mut lines: Vec<_> = status.checks.iter().map(|view| line(&view.check)).collect();
+    lines.extend(lines.is_empty().then(|| Line::from(" `verify` runs show here").dim()));
+    frame.render_widget(Paragraph::new(lines).block(panel("CI")), area);
+}

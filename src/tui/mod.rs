@@ -1,0 +1,125 @@
+//! The control room. It reads screens straight from the hosts, and asks the daemon for everything else.
+//!
+//! Threads turn keys, frames, status and signals into [`Message`]s. One loop applies them to the [`App`] and draws it.
+
+mod actions;
+mod app;
+mod draw;
+mod feed;
+mod graph;
+mod input;
+mod layout;
+mod link;
+mod overlay;
+mod pager;
+mod perform;
+mod screen;
+mod theme;
+
+use std::{
+    io::IsTerminal,
+    sync::mpsc::{self, Receiver},
+    time::{Duration, Instant},
+};
+
+pub use actions::key_reference;
+use app::App;
+use color_eyre::{Result, eyre::ensure};
+use screen::Screen;
+use signal_hook::{
+    consts::{SIGHUP, SIGINT, SIGTERM, SIGTSTP},
+    iterator::Signals,
+};
+
+use crate::{
+    api::{Client, Selector},
+    model::{Entry, PaneKey, Status},
+    pane::{self, Frame, Label},
+    system::Home,
+};
+
+const FRAME_INTERVAL: Duration = Duration::from_millis(16);
+/// For the clocks and the memory gauge.
+const TICK: Duration = Duration::from_secs(2);
+
+enum Message {
+    Terminal(crossterm::event::Event),
+    /// None when the pane has ended.
+    Frame(PaneKey, Option<Frame>),
+    Project(Selector, Result<Box<Status>, String>, Vec<Entry>),
+    PanesChanged,
+    /// What is left to do once slow work has finished on another thread.
+    Then(Box<dyn FnOnce(&mut App) + Send>),
+    Suspend,
+    Quit,
+}
+
+pub fn control_room(client: Client) -> Result<()> {
+    run(client, None)
+}
+
+pub fn attach(home: &Home, pane: Label) -> Result<()> {
+    let inside = std::env::var(pane::KEY_VARIABLE).is_ok_and(|key| key == pane.key.0);
+    ensure!(!inside, "this is that pane, and it cannot show itself");
+    run(Client::new(home, Selector::Around("/".into()), false), Some(pane))
+}
+
+fn run(client: Client, solo: Option<Label>) -> Result<()> {
+    ensure!(
+        std::io::stdin().is_terminal() && std::io::stdout().is_terminal(),
+        "the control room needs a terminal. In a script, use `swarmdeck status`"
+    );
+    let (sender, messages) = mpsc::channel();
+    let mut app = App::new(client, solo, sender.clone())?;
+    let (mut signals, signal_sender) = (Signals::new([SIGTERM, SIGHUP, SIGINT, SIGTSTP])?, sender.clone());
+    let mut screen = Screen::enter()?;
+    app.palette = screen.palette;
+    screen.palette.map(|palette| pane::remember_palette(app.client.home(), palette));
+    std::thread::spawn(move || {
+        signals.forever().try_for_each(|signal| {
+            signal_sender.send(if signal == SIGTSTP { Message::Suspend } else { Message::Quit }).ok()
+        })
+    });
+    std::thread::spawn(move || {
+        while crossterm::event::read().is_ok_and(|event| sender.send(Message::Terminal(event)).is_ok()) {}
+        sender.send(Message::Quit).is_ok()
+    });
+    event_loop(&mut app, &mut screen, &messages)
+}
+
+fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> Result<()> {
+    let mut typed_at = Instant::now();
+    while !app.quitting {
+        app.arrange(screen.area()?);
+        screen.draw(app)?;
+        app.links.values_mut().for_each(link::Link::shown);
+        // The echo of a key is drawn at once. Output alone waits its turn, so many busy panes share one frame.
+        let turn = Instant::now() + FRAME_INTERVAL;
+        let mut next = if app.solo.is_some() && app.toast.is_none() {
+            messages.recv().ok()
+        } else {
+            messages.recv_timeout(TICK).ok()
+        };
+        while let Some(message) = next {
+            match message {
+                Message::Terminal(event) => {
+                    typed_at = Instant::now();
+                    app.input(event);
+                }
+                Message::Frame(key, frame) => app.frame(&key, frame),
+                Message::Project(selector, status, entries) => app.project_changed(&selector, status, entries),
+                Message::PanesChanged => app.list_free_panes(),
+                Message::Then(finish) => finish(app),
+                Message::Suspend => screen.suspend()?,
+                Message::Quit => return Ok(()),
+            }
+            let wait = if typed_at.elapsed() < 3 * FRAME_INTERVAL {
+                Duration::ZERO
+            } else {
+                turn.saturating_duration_since(Instant::now())
+            };
+            next = messages.recv_timeout(wait).ok();
+        }
+    }
+    Ok(())
+}

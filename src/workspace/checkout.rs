@@ -1,0 +1,170 @@
+//! A ticket's worktree, from its making to its removal.
+
+use color_eyre::{
+    Result,
+    eyre::{OptionExt, WrapErr},
+};
+
+use super::Workspace;
+use crate::{
+    git::Git,
+    model::{text::list, *},
+    system::Home,
+};
+
+fn saved_prefix(id: &TicketId) -> String {
+    format!("refs/swarmdeck/{id}/")
+}
+
+impl Workspace {
+    fn ticket_git(&self, id: &TicketId) -> Git {
+        self.git(&Place::Ticket(id.clone()))
+    }
+
+    pub fn prepare(&self, ticket: &Ticket, known_branch: Option<&str>, target: Target) -> Result<Outcome> {
+        let (git, tip) = (self.ticket_git(&ticket.id), self.tip(target)?);
+        let (branch, fresh) = self.make_worktree(ticket, known_branch, &tip)?;
+        let base = ticket.resolves_conflict().then(|| self.tip(Target::Base)).transpose()?;
+        let mut conflicts = Vec::new();
+        for (tip, target) in [(tip, target)].into_iter().chain(base.map(|base| (base, Target::Base))) {
+            let objects = git.objects()?;
+            if conflicts.is_empty() && !objects.contains(&objects.resolve("HEAD")?, &tip)? {
+                self.keep_on_branch(&ticket.id, &branch)?;
+                // Git refuses if uncommitted work is in the way. The candidate is merged later in any case.
+                conflicts = git
+                    .merge(&tip, &format!("Merge {} into {branch}", self.commands.branch(target)))
+                    .unwrap_or_default();
+            }
+        }
+        self.copy_files(git.folder())?;
+        Ok(Outcome::Prepared { path: git.folder().to_string_lossy().into_owned(), branch, fresh, conflicts })
+    }
+
+    /// Returns the branch, and whether the worktree is new. A branch that swarmdeck did not make is never touched.
+    fn make_worktree(&self, ticket: &Ticket, known_branch: Option<&str>, start: &Sha) -> Result<(String, bool)> {
+        let (main, git, _lock) = (self.main(), self.ticket_git(&ticket.id), self.lock());
+        let path = git.folder();
+        if git.is_half_made() || (known_branch.is_some() && !path.exists()) {
+            let _ = main.remove_worktree(path);
+        }
+        if path.exists() {
+            let branch = known_branch.map(str::to_owned).or(git.objects()?.current_branch());
+            return Ok((branch.unwrap_or_else(|| ticket.branch()), false));
+        }
+        Home::make_private(path.parent().unwrap_or(path))?;
+        let objects = main.objects()?;
+        let failed = || format!("cannot make the worktree of {}", ticket.id);
+        if let Some(branch) = known_branch.filter(|branch| objects.tip(branch).is_some()) {
+            main.add_worktree(path, &[], branch).wrap_err_with(failed)?;
+            return Ok((branch.to_owned(), true));
+        }
+        let mut names =
+            std::iter::once(ticket.branch()).chain((2..).map(|number| format!("{}-{number}", ticket.branch())));
+        let branch = names.find(|name| objects.tip(name).is_none() && name != INTEGRATION).unwrap_or_default();
+        main.add_worktree(path, &["--no-track", "-b", &branch], &start.0).wrap_err_with(failed).inspect_err(|_| {
+            if objects.tip(&branch).as_ref() == Some(start) {
+                let _ = main.delete_branch(&branch);
+            }
+        })?;
+        Ok((branch, true))
+    }
+
+    /// If the agent has switched branches, a commit there could move a branch that is not the ticket's.
+    fn keep_on_branch(&self, id: &TicketId, branch: &str) -> Result<()> {
+        let git = self.ticket_git(id);
+        let objects = git.objects()?;
+        if objects.current_branch().as_deref() == Some(branch) {
+            return Ok(());
+        }
+        let _lock = self.lock();
+        if let Some(left) = objects.tip(branch) {
+            git.keep(&format!("{}left-", saved_prefix(id)), &left)?;
+        }
+        git.return_to_branch(branch)
+    }
+
+    pub fn collect(&self, ticket: &Ticket, branch: &str, target: Target, message: &str) -> Result<Outcome> {
+        let git = self.ticket_git(&ticket.id);
+        let objects = git.objects()?;
+        if let Err(error) =
+            self.keep_on_branch(&ticket.id, branch).and_then(|()| git.commit_all(&self.commands.copy, message))
+        {
+            return Ok(Outcome::Red(format!("The work could not be committed.\n\n{error:#}")));
+        }
+        let head = objects.resolve("HEAD")?;
+        let began = objects.merge_base(&head, &self.tip(target)?)?;
+        // A conflict may rightly be resolved by keeping one side whole. The merge itself is then the work.
+        if head == began || (objects.tree(&head)? == objects.tree(&began)? && !ticket.resolves_conflict()) {
+            return Ok(Outcome::NoChange);
+        }
+        let markers = objects.conflict_markers(&began, &head)?;
+        if !markers.is_empty() {
+            return Ok(Outcome::Red(format!("Conflict markers are left at {}.", list(markers))));
+        }
+        for path in &self.commands.copy {
+            if objects.touches(&began, &head, path)? {
+                let undo = format!("git reset --mixed {}", began.short());
+                return Ok(Outcome::Red(format!(
+                    "{path} is private, and a commit holds it. Undo the commits with `{undo}`."
+                )));
+            }
+        }
+        Ok(Outcome::Collected(head))
+    }
+
+    pub fn release(&self, id: &TicketId, clearing: &Clearing) -> Result<Outcome> {
+        let (main, git) = (self.main(), self.ticket_git(id));
+        let present = git.folder().exists();
+        let saved = present.then(|| git.save(&saved_prefix(id), &self.commands.copy)).transpose();
+        let saved =
+            saved.wrap_err_with(|| format!("its work could not be saved, so {} is kept", git.folder().display()))?;
+        if *clearing == Clearing::Nothing {
+            return Ok(Outcome::Released { saved, removal: Removal::NotAsked });
+        }
+        if present && let Some(why) = git.unsavable()? {
+            return Ok(Outcome::Released {
+                saved,
+                removal: Removal::Kept(format!("{why}. See {}", git.folder().display())),
+            });
+        }
+        let _lock = self.lock();
+        main.remove_worktree(git.folder()).or_else(|error| if present { Err(error) } else { Ok(()) })?;
+        if let Clearing::CheckoutAndBranch { branch, target } = clearing {
+            let objects = main.objects()?;
+            if objects.tip(branch).map_or(Ok(false), |left| objects.contains(&self.tip(*target)?, &left))? {
+                // It is refused if the user has the branch checked out, and then it is theirs.
+                let _ = main.delete_branch(branch);
+            }
+        }
+        Ok(Outcome::Released { saved, removal: Removal::Removed })
+    }
+
+    /// Brings the last saved state back into the worktree. What was there is saved first.
+    pub fn restore(&self, ticket: &Ticket, known_branch: Option<&str>) -> Result<Outcome> {
+        let (git, objects, prefix) = (self.ticket_git(&ticket.id), self.main().objects()?, saved_prefix(&ticket.id));
+        let number = objects.last_numbered(&prefix)?.ok_or_eyre(format!("nothing is saved under {prefix}"))?;
+        let snapshot = format!("{prefix}{number}");
+        let (branch, fresh) = self.make_worktree(ticket, known_branch, &objects.resolve(&format!("{snapshot}^"))?)?;
+        self.keep_on_branch(&ticket.id, &branch)?;
+        git.save(&format!("{prefix}replaced-"), &self.commands.copy)?;
+        git.restore(&snapshot, &branch)?;
+        self.copy_files(git.folder())?;
+        Ok(Outcome::Prepared {
+            path: git.folder().to_string_lossy().into_owned(),
+            branch,
+            fresh,
+            conflicts: Vec::new(),
+        })
+    }
+
+    /// A ticket's work as it stands, committed or not.
+    pub fn diff_of_ticket(&self, id: &TicketId, target: Target) -> Result<String> {
+        let git = self.ticket_git(id);
+        git.diff(&self.tip(target)?, &git.snapshot(&self.commands.copy)?)
+    }
+
+    /// What approving the phase would put into the base.
+    pub fn diff_of_phase(&self) -> Result<String> {
+        self.main().diff(&self.tip(Target::Base)?, &self.tip(Target::Integration)?)
+    }
+}

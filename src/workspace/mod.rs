@@ -1,0 +1,78 @@
+//! Everything that is done to a checkout or runs in one. No other part opens a checkout's files or processes.
+//!
+//! Every call blocks, and may be repeated after a crash with the same result.
+
+mod candidate;
+mod checkout;
+mod runs;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use color_eyre::{
+    Result,
+    eyre::{OptionExt, WrapErr},
+};
+pub use runs::Launch;
+
+use crate::{
+    git::Git,
+    model::{Commands, Place, Sha, Target},
+    system::{Environment, Home},
+};
+
+/// One project's checkouts, under the commands in force when it was made.
+#[derive(Clone)]
+pub struct Workspace {
+    pub home: Home,
+    pub project_key: String,
+    pub commands: Arc<Commands>,
+    pub environment: Arc<Environment>,
+    pub root: PathBuf,
+    /// Changes to what all worktrees share go one at a time, since git's own locks fail and do not wait.
+    pub shared: Arc<Mutex<()>>,
+}
+
+impl Workspace {
+    fn main(&self) -> Git {
+        Git::new(&self.root, self.environment.clone())
+    }
+
+    fn path(&self, place: &Place) -> PathBuf {
+        let checkouts = self.home.checkouts(&self.project_key);
+        match place {
+            Place::Ticket(id) => checkouts.join("tickets").join(id.as_str()),
+            Place::Candidate => checkouts.join("candidate"),
+        }
+    }
+
+    fn git(&self, place: &Place) -> Git {
+        self.main().at(&self.path(place))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, ()> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn tip(&self, target: Target) -> Result<Sha> {
+        let branch = self.commands.branch(target);
+        self.main().objects()?.tip(branch).ok_or_eyre(format!("the branch {branch} does not exist. Create it again"))
+    }
+
+    /// Gives a checkout the `copy` files that it lacks. Links are followed, so no agent can write to the original.
+    fn copy_files(&self, to: &Path) -> Result<()> {
+        let present = self.commands.copy.iter().map(|name| self.root.join(name)).filter(|source| source.exists());
+        for entry in present.flat_map(|source| walkdir::WalkDir::new(source).follow_links(true)) {
+            let entry = entry?;
+            let target = to.join(entry.path().strip_prefix(&self.root)?);
+            if entry.file_type().is_file() && target.symlink_metadata().is_err() {
+                std::fs::create_dir_all(target.parent().unwrap_or(to))?;
+                std::fs::copy(entry.path(), &target)
+                    .wrap_err_with(|| format!("cannot copy {}", entry.path().display()))?;
+            }
+        }
+        Ok(())
+    }
+}
