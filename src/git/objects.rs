@@ -122,6 +122,8 @@ impl Objects {
     /// `file:line` for each conflict marker that `to` adds.
     pub fn conflict_markers(&self, from: &Sha, to: &Sha) -> Result<Vec<String>> {
         let (from, to) = (self.commit(&from.0)?.tree()?, self.commit(&to.0)?.tree()?);
+        // A diff looks for attributes in the index, and git2 cannot read a sparse or a split one.
+        self.0.set_index(&mut git2::Index::new()?)?;
         let mut diff = self.0.diff_tree_to_tree(Some(&from), Some(&to), Some(DiffOptions::new().context_lines(0)))?;
         diff.find_similar(Some(git2::DiffFindOptions::new().renames(true).exact_match_only(true)))?;
         let mut found = Vec::new();

@@ -16,6 +16,8 @@ pub struct Record {
     /// The powers that the human has started.
     pub trusted: Powers,
     pub stage: Stage,
+    /// It has been admitted, and keeps the paths that it owns until it finishes, halts or is stopped.
+    pub keeps_paths: bool,
     pub target: Target,
     pub attempts: u32,
     pub spent: Spent,
@@ -37,6 +39,7 @@ impl Record {
             pinned: None,
             trusted: Powers::default(),
             stage: Stage::Todo,
+            keeps_paths: false,
             target: Target::Base,
             attempts: 0,
             spent: Spent::default(),
@@ -112,7 +115,7 @@ impl Stage {
         matches!(self, Self::Done(_) | Self::Skipped)
     }
 
-    /// It keeps the paths that it owns.
+    /// It has begun, or been told to begin again, and has not ended.
     pub fn is_in_flight(&self) -> bool {
         match self {
             Self::Waiting(_) | Self::Preparing(_) | Self::SettingUp(_) => true,

@@ -15,7 +15,7 @@ const PREFIX: &str = "free.";
 const KEPT: usize = 50;
 
 pub struct FreePane {
-    /// The lowest free number if there is none.
+    /// A number if there is none.
     pub name: Option<String>,
     pub argv: Vec<String>,
     pub folder: PathBuf,
@@ -40,7 +40,8 @@ impl FreePane {
         lock.lock()?;
         let live = live_panes(home);
         let is_free = |name: &String| live.iter().all(|pane| pane.label.name != *name);
-        let name = self.name.or_else(|| (0..).map(|number: u32| number.to_string()).find(is_free)).unwrap_or_default();
+        let name =
+            self.name.or_else(|| (live.len()..).map(|number| number.to_string()).find(is_free)).unwrap_or_default();
         ensure!(is_free(&name), "duplicate session: {name}");
         for key in keys(home).iter().rev().filter(|key| !Pane::new(home, key).is_alive()).skip(KEPT) {
             let _ = std::fs::remove_dir_all(home.pane(key));

@@ -40,6 +40,7 @@ impl Swarm {
         for id in ids {
             let reach = Reach::Only(self.target_of(&self.records[id]));
             let record = self.edit(id);
+            record.keeps_paths = false;
             (record.stage, record.run) = (Stage::Done(Landed { sha: None, reach, unchecked: false }), None);
         }
     }

@@ -17,7 +17,7 @@ impl Swarm {
         if brief.is_new_attempt() {
             (record.pinned, record.target, record.spent.fix_rounds) = (None, target, 0);
         }
-        record.stage = Stage::Preparing(brief);
+        (record.stage, record.keeps_paths) = (Stage::Preparing(brief), true);
         let action =
             Action::Prepare { ticket: record.terms().clone(), branch: record.branch.clone(), target: record.target };
         self.begin_for(id, action);
@@ -218,6 +218,7 @@ impl Swarm {
         self.cancel(&Place::Ticket(id.clone()), |action| !matches!(action, Action::End(_) | Action::Release { .. }));
         let record = self.edit(id);
         let may_have_checkout = record.checkout.is_some() || matches!(record.stage, Stage::Preparing(_));
+        record.keeps_paths &= stage.is_in_flight();
         (record.run, record.stage) = (None, stage);
         if may_have_checkout {
             self.begin_for(id, Action::Release { ticket: id.clone(), clearing });

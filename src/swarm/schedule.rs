@@ -13,13 +13,7 @@ const MEMORY_RECHECK: Duration = Duration::from_secs(2);
 struct Taken<'a> {
     open_phase: Phase,
     slots: u32,
-    paths: Vec<(&'a TicketId, &'a str)>,
-}
-
-impl<'a> Taken<'a> {
-    fn claim_paths(&mut self, ticket: &'a Ticket) {
-        self.paths.extend(ticket.owns.iter().map(|path| (&ticket.id, path.as_str())));
-    }
+    owners: Vec<(&'a Ticket, &'a Stage)>,
 }
 
 impl Swarm {
@@ -38,11 +32,9 @@ impl Swarm {
 
     /// Every ticket that wants to start, best first, with what holds it. Those with no hold can all start together.
     pub fn admissions(&self, mode: Mode) -> impl Iterator<Item = (&TicketId, Option<Hold>)> {
-        let mut taken = Taken { open_phase: self.open_phase(), slots: self.slots_used(), paths: Vec::new() };
-        let under_way = |record: &&Record| record.stage.is_in_flight() && record.checkout.is_some();
-        for record in self.records.values().filter(|record| under_way(record) || uses_slot(record)) {
-            taken.claim_paths(record.terms());
-        }
+        let mut taken = Taken { open_phase: self.open_phase(), slots: self.slots_used(), owners: Vec::new() };
+        let under_way = |record: &&Record| record.keeps_paths;
+        taken.owners.extend(self.records.values().filter(under_way).map(|record| (&**record.terms(), &record.stage)));
         // Work that is under way goes before new work.
         let (resumed, new): (Vec<_>, Vec<_>) = (self.ranking.iter().map(|id| &self.records[id]))
             .filter(|record| matches!(record.stage, Stage::Todo | Stage::Waiting(_)))
@@ -51,7 +43,7 @@ impl Swarm {
             let hold = self.hold(record, mode, &taken);
             if hold.is_none() {
                 taken.slots += 1;
-                taken.claim_paths(&record.ticket);
+                taken.owners.push((&record.ticket, &Stage::Working));
             }
             (&record.ticket.id, hold)
         })
@@ -100,10 +92,15 @@ impl Swarm {
         if live && self.target_of(record) == Target::Integration && !self.integration_serves(ticket) {
             return Some(Hold::Syncing);
         }
-        let rivals = || taken.paths.iter().filter(|(owner, _)| **owner != ticket.id);
-        let (owner, path) =
-            ticket.owns.iter().find_map(|mine| rivals().find(|(_, theirs)| owns::overlap(mine, theirs)))?;
-        Some(Hold::Paths { owner: (*owner).clone(), path: (*path).to_owned() })
+        // Two that wait for a retry may have been edited to want each other's paths, and one must be able to go.
+        let in_the_way = |stage: &Stage| !(record.keeps_paths && matches!(stage, Stage::Waiting(_)));
+        taken.owners.iter().filter(|(owner, stage)| owner.id != ticket.id && in_the_way(stage)).find_map(
+            |(owner, _)| {
+                let path =
+                    owner.owns.iter().find(|theirs| ticket.owns.iter().any(|mine| owns::overlap(mine, theirs)))?;
+                Some(Hold::Paths { owner: owner.id.clone(), path: path.clone() })
+            },
+        )
     }
 
     fn integration_serves(&self, ticket: &Ticket) -> bool {

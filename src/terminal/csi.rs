@@ -112,7 +112,7 @@ impl Adapter {
             (false, true) => {
                 self.queued.push_str("\x1b[?1049h");
                 self.move_to(cursor);
-                (self.modes.region[1], self.modes.kitty[1]) = Default::default();
+                (self.modes.region[1], self.modes.kitty[1], self.modes.has_switched_screen) = (None, Vec::new(), true);
             }
             (true, false) => {
                 self.keep_screen();
@@ -122,6 +122,7 @@ impl Adapter {
                     self.move_to(cursor);
                 }
             }
+            (false, false) if restores_cursor && self.modes.has_switched_screen => self.restore_cursor(),
             _ => {}
         }
         self.flush();

@@ -79,7 +79,9 @@ impl Terminal {
 
     /// Returns what is left. It stops at the end of a synchronized update, where the screen is whole.
     pub fn feed_frame<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
-        let chunk = &bytes[..bytes.len().min(CHUNK_BYTES)];
+        // vte drops what follows the end of a split character in the same call, so that end goes in alone.
+        let splits_character = bytes.first().is_some_and(|byte| byte & 0xc0 == 0x80);
+        let chunk = &bytes[..bytes.len().min(if splits_character { 1 } else { CHUNK_BYTES })];
         let mut taken = chunk.len();
         (self.adapter.frame_ended, self.adapter.dispatched) = (false, false);
         self.guarded(|terminal| {

@@ -12,6 +12,7 @@ pub struct Modes {
     pub no_alternate_scroll: bool,
     pub synchronizing: bool,
     pub has_synchronized: bool,
+    pub has_switched_screen: bool,
     pub modify_other_keys: u16,
     pub cursor_shape: u8,
     pub charsets: Charsets,

@@ -1,4 +1,4 @@
-//! One phase's dependency graph, laid out. Each connected part is drawn alone, and the parts are packed in rows.
+//! The dependency graph, laid out phase by phase. Each connected part is drawn alone, and the parts are packed in rows.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -9,20 +9,21 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::model::{Phase, TicketId, TicketView};
 
-/// A larger phase is cut to this many tickets, the unfinished ones first, since no screen could show its edges.
-const MAX_NODES: usize = 120;
+/// A larger project is cut to this many tickets, the nearest to hand first, since no screen could show its edges.
+const MAX_NODES: usize = 150;
 /// Columns that a node takes besides its id: the glyph, a space, and one on each side.
 const NODE_TRIM: usize = 4;
 
 #[derive(Default)]
 pub struct Graph {
-    pub phase: Phase,
+    /// Each phase, and the row of its heading.
+    pub headings: Vec<(Phase, u16)>,
     pub left_out: usize,
     /// Column, row and text.
     pub edges: Vec<(u16, u16, String)>,
     pub nodes: Vec<(TicketId, Rect)>,
     pub size: (u16, u16),
-    laid_out: (Vec<(TicketId, Vec<TicketId>)>, u16),
+    laid_out: (Vec<(TicketId, Phase, Vec<TicketId>)>, u16),
 }
 
 struct Part {
@@ -32,22 +33,23 @@ struct Part {
 }
 
 impl Graph {
-    pub fn update(&mut self, tickets: &[TicketView], phase: Phase, width: u16) {
-        let mut shown: Vec<_> = tickets.iter().filter(|ticket| ticket.phase == phase).collect();
-        (self.phase, self.left_out) = (phase, shown.len().saturating_sub(MAX_NODES));
+    pub fn update(&mut self, tickets: &[TicketView], near: Phase, width: u16) {
+        let mut shown: Vec<_> = tickets.iter().collect();
+        self.left_out = shown.len().saturating_sub(MAX_NODES);
         if self.left_out > 0 {
-            shown.sort_by_key(|ticket| (ticket.is_finished(), ticket.attempts == 0));
+            shown.sort_by_key(|ticket| (ticket.phase.abs_diff(near), ticket.is_finished(), ticket.attempts == 0));
             shown.truncate(MAX_NODES);
-            shown.sort_by_key(|ticket| &ticket.id);
+            shown.sort_by_key(|ticket| (ticket.phase, &ticket.id));
         }
-        let wanted = (shown.iter().map(|ticket| (ticket.id.clone(), ticket.depends.clone())).collect(), width);
+        let wanted =
+            (shown.iter().map(|ticket| (ticket.id.clone(), ticket.phase, ticket.depends.clone())).collect(), width);
         if width > 0 && self.laid_out != wanted {
-            self.laid_out = wanted;
-            self.lay_out(&shown, width);
+            *self = Self { laid_out: wanted, left_out: self.left_out, ..Self::default() };
+            shown.chunk_by(|a, b| a.phase == b.phase).for_each(|phase| self.add_phase(phase, width));
         }
     }
 
-    fn lay_out(&mut self, tickets: &[&TicketView], width: u16) {
+    fn add_phase(&mut self, tickets: &[&TicketView], width: u16) {
         let edges = essential_edges(tickets);
         let mut sets = UnionFind::new(tickets.len());
         for (from, to) in &edges {
@@ -60,8 +62,9 @@ impl Graph {
         // ascii-dag counts characters, so it gets stand-ins as wide as the real labels.
         let labels: Vec<_> =
             tickets.iter().map(|ticket| "x".repeat(ticket.id.as_str().width() + NODE_TRIM - 2)).collect();
-        (self.edges, self.nodes, self.size) = Default::default();
-        let (mut x, mut y) = (0, 0);
+        let heading = self.size.1 + u16::from(self.size.1 > 0);
+        self.headings.push((tickets[0].phase, heading));
+        let (mut x, mut y) = (0, heading + 1);
         for nodes in members {
             let draw = |direction| draw_part(&nodes, &edges, &labels, direction);
             let part = Some(draw(Direction::LeftRight))

@@ -14,6 +14,8 @@ mod overlay;
 mod pager;
 mod perform;
 mod screen;
+#[cfg(test)]
+mod tests;
 mod theme;
 
 use std::{
@@ -89,8 +91,11 @@ fn run(client: Client, solo: Option<Label>) -> Result<()> {
 
 fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> Result<()> {
     let mut typed_at = Instant::now();
-    while !app.quitting {
+    loop {
         app.arrange(screen.area()?);
+        if app.quitting {
+            return Ok(());
+        }
         screen.draw(app)?;
         app.links.values_mut().for_each(link::Link::shown);
         // The echo of a key is drawn at once. Output alone waits its turn, so many busy panes share one frame.
@@ -121,5 +126,4 @@ fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) 
             next = messages.recv_timeout(wait).ok();
         }
     }
-    Ok(())
 }

@@ -42,6 +42,8 @@ const MAX_SYNCHRONIZING: Duration = Duration::from_secs(1);
 /// Past this, changes of state are no longer written down, so a program cannot fill the disk with them.
 const MAX_JOURNAL_ENTRIES: u64 = 200_000;
 
+const SHUTDOWN_SPREAD: Duration = Duration::from_millis(250);
+
 struct Host {
     home: Home,
     spec: Spec,
@@ -167,7 +169,7 @@ impl Host {
                 }
             }
             if let Some(exit) = self.ending() {
-                return Ok(exit);
+                return Ok(self.unless_shutting_down(exit));
             }
             self.run_courier();
             self.keyboard.write(&self.program);
@@ -184,6 +186,16 @@ impl Host {
             .exit()
             .or(timed_out.then_some(Exit::TimedOut))
             .or(self.asked_to_end.then_some(Exit::Signal(SIGHUP)))
+    }
+
+    /// A shutdown signals the program and its host in no set order, and is not the program's failure.
+    fn unless_shutting_down(&self, exit: Exit) -> Exit {
+        if !self.asked_to_end
+            && [SIGHUP, SIGTERM].iter().any(|signal| exit == Exit::Signal(*signal) || exit == Exit::Code(128 + signal))
+        {
+            std::thread::sleep(SHUTDOWN_SPREAD);
+        }
+        if self.told_to_stop.load(Ordering::Relaxed) { Exit::Lost } else { exit }
     }
 
     fn timeout(&self) -> Option<Duration> {

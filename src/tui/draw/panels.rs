@@ -11,7 +11,7 @@ use ratatui::{
 
 use super::{elapsed, one_line, panel};
 use crate::{
-    model::{Check, Memory, TicketId, Verdict},
+    model::{Check, Memory, TicketId, Verdict, text::list},
     tui::app::{App, Item},
 };
 
@@ -20,7 +20,10 @@ fn viewport(app: &App) -> (Rect, u16, u16) {
     let (area, (width, height)) = (app.layout.graph.inner(Margin::new(1, 1)), app.graph.size);
     let selected =
         app.graph.nodes.iter().find(|(id, _)| matches!(&app.selected, Some(Item::Ticket(selected)) if selected == id));
-    let focus = selected.map_or(Rect::ZERO, |(_, node)| *node);
+    let open =
+        app.graph.headings.iter().find(|(phase, _)| app.status.as_ref().is_some_and(|status| status.phase == *phase));
+    let focus =
+        selected.map_or(Rect::new(0, open.map_or(0, |(_, row)| *row) + area.height / 2, 0, 0), |(_, node)| *node);
     let offset =
         |centre: u16, shown: u16, whole: u16| centre.saturating_sub(shown / 2).min(whole.saturating_sub(shown));
     (area, offset(focus.x + focus.width / 2, area.width, width), offset(focus.y, area.height, height))
@@ -43,10 +46,14 @@ pub fn graph(frame: &mut Frame, app: &App) {
     let (graph, (area, left, top)) = (&app.graph, viewport(app));
     let unseen = graph.left_out + graph.nodes.len() - graph_nodes(app).count();
     let more = if unseen > 0 { format!(" {unseen} more ") } else { String::new() };
-    frame.render_widget(
-        panel(&format!("Phase {}", graph.phase)).title_bottom(Line::from(more).right_aligned()),
-        app.layout.graph,
-    );
+    // Edges that share a trunk cannot be told apart, so the selected ticket's are named too.
+    let needs = app.selected_ticket().map_or(&[][..], |ticket| &ticket.depends);
+    let named = if needs.is_empty() { String::new() } else { format!(" needs {} ", list(needs)) };
+    frame.render_widget(panel("Tickets").title(Line::from(more).right_aligned()).title_bottom(named), app.layout.graph);
+    for (phase, row) in graph.headings.iter().filter(|(_, row)| (top..top + area.height).contains(row)) {
+        let place = Rect { y: area.y + row - top, height: 1, ..area };
+        frame.render_widget(Line::from(format!(" phase {phase}")).dim().italic(), place);
+    }
     for (x, y, text) in graph.edges.iter().filter(|(_, y, _)| (top..top + area.height).contains(y)) {
         let lines = (*x..).zip(text.chars()).filter(|(x, c)| !c.is_ascii() && (left..left + area.width).contains(x));
         for (x, c) in lines {
@@ -59,6 +66,7 @@ pub fn graph(frame: &mut Frame, app: &App) {
         let item = Item::Ticket(id.clone());
         let Some(ticket) = app.ticket(&item) else { continue };
         let label = Span::styled(format!(" {} {id} ", ticket.stage.glyph()), app.theme.of(ticket.stage));
+        let label = if needs.contains(id) { label.bold().not_dim() } else { label };
         frame.render_widget(if app.selected == Some(item) { label.reversed() } else { label }, node);
     }
 }

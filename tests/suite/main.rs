@@ -1,0 +1,19 @@
+//! Every integration test, in one binary because each is linked separately.
+
+#![allow(clippy::unwrap_used)]
+
+mod bad_input;
+mod control_room;
+mod conversation;
+mod import;
+mod landing;
+mod layers;
+mod lifecycle;
+mod no_lost_work;
+mod panes;
+mod real;
+mod rules;
+mod support;
+mod survival;
+mod terminal;
+mod tmux;

@@ -1,0 +1,384 @@
+//! A pretended world for the rules. A commit is the set of tickets whose work it holds. Effects finish in a random
+//! order with random outcomes, a human interferes, and the rules are restarted from what they asked to have stored.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use fastrand::Rng;
+use jiff::Timestamp;
+use swarmdeck::{model::*, swarm::Swarm};
+
+const MAX_STEPS: u32 = 20_000;
+const ROOM: Room = Room { memory: Memory { available: 2, total: 2 }, floor: 1, slots: None };
+
+pub struct Simulation {
+    seed: u64,
+    rng: Rng,
+    swarm: Swarm,
+    settings: Settings,
+    files: Vec<Arc<Ticket>>,
+    disk: Stored,
+    now: Timestamp,
+    commits: Vec<BTreeSet<TicketId>>,
+    tips: Tips,
+    worktrees: BTreeMap<TicketId, Sha>,
+    checked_out: Option<Sha>,
+    passed: BTreeSet<(Sha, String)>,
+    approved_heads: BTreeSet<Sha>,
+    approved_phase: Phase,
+    merging: Option<(Subject, Sha)>,
+    reports: u64,
+    end: End,
+}
+
+pub struct End {
+    pub signal: Signal,
+    pub landed: u32,
+    pub repairs: u32,
+}
+
+fn random_tickets(rng: &mut Rng) -> Vec<Arc<Ticket>> {
+    let mut tickets: Vec<Arc<Ticket>> = Vec::new();
+    for number in 0..rng.usize(1..14) {
+        let phase = tickets.last().map_or(1, |last| last.phase + u32::from(rng.u8(..5) == 0));
+        let merge =
+            [None, None, None, Some(MergeMode::Auto), Some(MergeMode::Ticket), Some(MergeMode::Phase)][rng.usize(..6)];
+        tickets.push(Arc::new(Ticket {
+            phase,
+            depends: tickets.iter().filter(|_| rng.u8(..4) == 0).map(|earlier| earlier.id.clone()).collect(),
+            owns: ["a", "b", "c"].into_iter().filter(|_| rng.u8(..5) == 0).map(String::from).collect(),
+            priority: rng.i64(0..2),
+            agent: rng.bool().then(|| "interactive".into()),
+            powers: Powers { merge, verify: (rng.u8(..4) == 0).then(|| "own".into()) },
+            ..Ticket::new(format!("t{number}").parse().unwrap(), "work")
+        }));
+    }
+    tickets
+}
+
+impl Simulation {
+    pub fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let merge = [MergeMode::Phase, MergeMode::Ticket, MergeMode::Auto][rng.usize(..3)];
+        let (setup, verify) = (rng.bool().then(|| "setup".into()), Some("verify".into()));
+        let commands = Commands { base: "main".into(), merge, setup, verify, ..Commands::default() };
+        let settings = Settings { commands, limits: Limits { max_agents: rng.u32(1..5), ..Limits::default() } };
+        Self {
+            seed,
+            files: random_tickets(&mut rng),
+            rng,
+            swarm: Swarm::new(Stored::default(), Timestamp::UNIX_EPOCH),
+            settings,
+            disk: Stored::default(),
+            now: Timestamp::UNIX_EPOCH,
+            commits: vec![BTreeSet::new()],
+            tips: Tips { base: Some(Sha("0".into())), integration: None },
+            worktrees: BTreeMap::new(),
+            checked_out: None,
+            passed: BTreeSet::new(),
+            approved_heads: BTreeSet::new(),
+            approved_phase: 0,
+            merging: None,
+            reports: 0,
+            end: End { signal: Signal::Running, landed: 0, repairs: 0 },
+        }
+    }
+
+    pub fn run(mut self) -> End {
+        self.swarm.load_settings(&self.settings);
+        self.swarm.load_tickets(&self.files).unwrap();
+        self.swarm.start(&self.settings.commands).unwrap();
+        for _ in 0..MAX_STEPS {
+            self.now += Duration::from_secs(1);
+            self.swarm.observe(self.now, ROOM);
+            self.swarm.apply(Event::Tips(self.tips.clone()));
+            self.swarm.advance();
+            self.store_and_check();
+            self.end.signal = self.swarm.signal();
+            match self.end.signal {
+                Signal::Running if self.rng.u8(..25) == 0 => self.interfere(),
+                Signal::Running => self.finish_an_effect(),
+                Signal::Paused => self.swarm.start(&self.settings.commands).unwrap(),
+                Signal::Blocked if self.rng.u8(..40) == 0 => return self.end,
+                Signal::Blocked | Signal::PhaseGate => self.decide(),
+                Signal::AllDone => return self.check_all_done(),
+            }
+        }
+        panic!("seed {}: no end: {:#?}", self.seed, self.swarm);
+    }
+
+    fn holds(&self, commit: &Sha) -> &BTreeSet<TicketId> {
+        &self.commits[commit.0.parse::<usize>().unwrap()]
+    }
+
+    fn commit(&mut self, parents: &[&Sha], work: Option<&TicketId>) -> Sha {
+        self.commits.push(parents.iter().flat_map(|parent| self.holds(parent)).chain(work).cloned().collect());
+        Sha((self.commits.len() - 1).to_string())
+    }
+
+    fn tip(&mut self, target: Target) -> &mut Option<Sha> {
+        if target == Target::Base { &mut self.tips.base } else { &mut self.tips.integration }
+    }
+
+    fn store_and_check(&mut self) {
+        let (changes, seed) = (self.swarm.take_changes(), self.seed);
+        self.disk.state = self.swarm.state().clone();
+        for id in &changes.records {
+            self.disk.records.retain(|record| record.ticket.id != *id);
+            self.disk.records.extend(self.swarm.records().get(id).cloned());
+        }
+        for id in changes.begun.iter().chain(&changes.ended) {
+            self.disk.pending.remove(id);
+            self.disk.pending.extend(self.swarm.pending().get(id).map(|effect| (*id, effect.clone())));
+        }
+        self.disk.records.sort_by(|a, b| a.ticket.id.cmp(&b.ticket.id));
+        assert!(
+            self.disk.records.iter().eq(self.swarm.records().values()) && self.disk.pending == *self.swarm.pending(),
+            "seed {seed}: unstored change"
+        );
+        for id in &changes.begun {
+            if let Some(Action::Work(assignment)) = self.swarm.pending().get(id).map(|effect| &effect.action) {
+                self.check_start(&assignment.ticket);
+            }
+        }
+        let checking = self.swarm.pending().values().filter(|effect| {
+            effect.place == Place::Candidate && !matches!(effect.action, Action::End(_) | Action::File(_))
+        });
+        assert!(checking.count() <= 1, "seed {seed}: the queue is not serial");
+        let plain_agents = self
+            .swarm
+            .pending()
+            .values()
+            .filter(|effect| matches!(&effect.action, Action::Work(work) if work.ticket.agent.is_none()));
+        assert!(plain_agents.count() as u32 <= self.settings.limits.max_agents, "seed {seed}: too many agents");
+        let admitted = changes.begun.iter().filter_map(|id| self.swarm.pending().get(id)).any(|effect| {
+            matches!(&effect.action, Action::Prepare { ticket, .. } if self.swarm.records()[&ticket.id].run.is_none())
+        });
+        let busy = self
+            .swarm
+            .records()
+            .values()
+            .filter(|record| matches!(record.stage, Stage::Preparing(_) | Stage::SettingUp(_) | Stage::Working));
+        assert!(
+            !admitted || busy.count() as u32 <= self.settings.limits.max_agents,
+            "seed {seed}: admitted with no slot"
+        );
+    }
+
+    fn check_start(&self, ticket: &Ticket) {
+        let (records, seed, id) = (self.swarm.records(), self.seed, &ticket.id);
+        let earlier = records
+            .values()
+            .filter(|record| record.ticket.phase < ticket.phase)
+            .map(|record| record.ticket.phase)
+            .max();
+        assert!(
+            earlier.is_none_or(|earlier| earlier <= self.approved_phase),
+            "seed {seed}: {id} started before its phase"
+        );
+        for dependency in &ticket.depends {
+            let seen = self.holds(&self.worktrees[id]).contains(dependency);
+            // A skipped ticket that is retried does not call back what it had released.
+            let skipped = self
+                .disk
+                .records
+                .iter()
+                .any(|record| record.ticket.id == *dependency && record.stage == Stage::Skipped);
+            assert!(seen || skipped, "seed {seed}: {id} started without {dependency}");
+        }
+        let working = records.values().filter(|other| {
+            other.ticket.id != *id && matches!(other.stage, Stage::Working | Stage::Collecting | Stage::Landing)
+        });
+        assert!(
+            working.flat_map(|other| &other.ticket.owns).all(|path| !ticket.owns.contains(path)),
+            "seed {seed}: {id} shares a path"
+        );
+    }
+
+    fn check_all_done(self) -> End {
+        let base = self.holds(self.tips.base.as_ref().unwrap());
+        for record in self.swarm.records().values() {
+            let id = &record.ticket.id;
+            assert!(record.stage == Stage::Skipped || base.contains(id), "seed {}: {id} is not in the base", self.seed);
+        }
+        self.end
+    }
+
+    fn finish_an_effect(&mut self) {
+        let pending = self.swarm.pending();
+        let is_next = |(id, effect): &(&EffectId, &Effect)| {
+            pending.range(..**id).all(|(_, earlier)| earlier.place != effect.place || earlier.action.is_run())
+        };
+        let resting = |(_, effect): &(&EffectId, &Effect)| match &effect.action {
+            Action::Work(work) => self.swarm.records()[&work.ticket.id].stage != Stage::Working,
+            _ => false,
+        };
+        let ready: Vec<_> = pending.iter().filter(is_next).filter(|entry| !resting(entry)).collect();
+        let Some((id, effect)) = self.rng.choice(ready).map(|(id, effect)| (*id, effect.clone())) else {
+            panic!("seed {}: RUNNING, and nothing will happen: {:#?}", self.seed, self.swarm);
+        };
+        let event = self.carry_out(id, effect.action);
+        self.swarm.apply(event);
+    }
+
+    fn carry_out(&mut self, id: EffectId, action: Action) -> Event {
+        let luck = self.rng.u8(..100);
+        let exited = |exit| Outcome::Exited { exit, tail: String::new() };
+        let outcome = match action {
+            Action::Prepare { .. } | Action::Merge { .. } | Action::Move { .. } if luck < 3 => {
+                Outcome::Error("no".into())
+            }
+            Action::Prepare { ticket, target, .. } => {
+                let (tip, base) =
+                    (self.tip(target).clone().unwrap(), self.tips.base.clone().filter(|_| ticket.resolves_conflict()));
+                let old = self.worktrees.get(&ticket.id).cloned();
+                let head = self
+                    .commit(&[Some(&tip), old.as_ref(), base.as_ref()].into_iter().flatten().collect::<Vec<_>>(), None);
+                self.worktrees.insert(ticket.id.clone(), head);
+                Outcome::Prepared {
+                    path: String::new(),
+                    branch: ticket.branch(),
+                    fresh: old.is_none(),
+                    conflicts: Vec::new(),
+                }
+            }
+            Action::Work(_) if luck < 12 => exited(if luck < 3 { Exit::Lost } else { Exit::Code(1) }),
+            Action::Work(work) if work.ticket.agent.is_some() => {
+                self.swarm.apply(Event::Opened(id, AgentLabel { name: String::new(), interactive: true }));
+                self.reports += 1;
+                let message = ["SWARM: BLOCKED why?", "no claim", "SWARM: DONE"][usize::from(luck / 20).min(2)];
+                return Event::Reported { run: id, seq: self.reports, report: Report::TurnEnded(message.into()) };
+            }
+            Action::Check { .. } if luck < 15 => exited(Exit::Code(1)),
+            Action::Check { command, .. } => {
+                if self.swarm.pending()[&id].place == Place::Candidate {
+                    self.passed.insert((self.checked_out.clone().unwrap(), command));
+                }
+                exited(Exit::Code(0))
+            }
+            Action::Work(_) => exited(Exit::Code(0)),
+            Action::Collect { .. } if luck < 10 => {
+                [Outcome::NoChange, Outcome::Red("markers".into())][usize::from(luck % 2)].clone()
+            }
+            Action::Collect { ticket, .. } => {
+                Outcome::Collected(self.commit(&[&self.worktrees[&ticket.id].clone()], Some(&ticket.id)))
+            }
+            Action::Merge { subject, head, target, known, check_out } => {
+                self.merge(subject, head, target, known, check_out)
+            }
+            Action::Move { target, candidate } => self.land(target, candidate),
+            Action::File(filing) => self.file(filing),
+            Action::Probe(_) => Outcome::Vitals(Vitals::default()),
+            Action::Send { .. } => Outcome::Sent(Delivery::Submitted),
+            Action::End(_) | Action::Release { .. } | Action::Restore { .. } => Outcome::Done,
+        };
+        Event::Finished(id, outcome)
+    }
+
+    fn merge(
+        &mut self,
+        subject: Subject,
+        head: Sha,
+        target: Target,
+        known: Option<Candidate>,
+        check_out: bool,
+    ) -> Outcome {
+        let tip = self.tip(target).clone();
+        self.merging = Some((subject, head.clone()));
+        match (known.filter(|known| known.tip == tip), &tip) {
+            (Some(known), _) => Outcome::Merged(known),
+            (None, Some(_)) if self.rng.u8(..12) == 0 => Outcome::Conflict(vec!["file".into()]),
+            _ => {
+                let sha = self.commit(&[&head, tip.as_ref().unwrap_or(&head)], None);
+                self.checked_out = check_out.then(|| sha.clone());
+                Outcome::Merged(Candidate { tip, sha })
+            }
+        }
+    }
+
+    fn land(&mut self, target: Target, candidate: Candidate) -> Outcome {
+        if *self.tip(target) != candidate.tip {
+            return Outcome::TipMoved;
+        }
+        let ((subject, head), commands, seed) = (self.merging.clone().unwrap(), &self.settings.commands, self.seed);
+        let ticket = subject.ticket().map(|id| &self.swarm.records()[id].ticket);
+        let checks = commands
+            .verify
+            .iter()
+            .chain(ticket.and_then(|ticket| ticket.powers.verify.as_ref()))
+            .filter(|_| subject != Subject::Sync);
+        for check in checks {
+            assert!(
+                self.passed.contains(&(candidate.sha.clone(), check.clone())),
+                "seed {seed}: {subject} landed without {check}"
+            );
+        }
+        if target == Target::Base && !matches!(subject, Subject::Phase(_)) {
+            let new: Vec<_> =
+                self.holds(&candidate.sha).difference(self.holds(self.tips.base.as_ref().unwrap())).collect();
+            assert!(
+                new.iter().all(|id| Some(*id) == subject.ticket()),
+                "seed {seed}: {subject} took {new:?} past the gate"
+            );
+        }
+        let automatic = match ticket.map(|ticket| commands.merge_of(ticket)) {
+            Some(MergeMode::Auto) => true,
+            Some(MergeMode::Ticket) => false,
+            _ => target == Target::Integration,
+        };
+        assert!(automatic || self.approved_heads.contains(&head), "seed {seed}: {subject} landed unapproved");
+        self.end.landed += u32::from(ticket.is_some());
+        *self.tip(target) = Some(candidate.sha);
+        Outcome::Done
+    }
+
+    fn file(&mut self, filing: Filing) -> Outcome {
+        let kind = (filing.cause == FilingCause::Conflict).then(|| CONFLICT_KIND.into());
+        let powers = Powers { merge: Some(MergeMode::Phase), verify: None };
+        self.files.push(Arc::new(Ticket { phase: filing.phase, kind, powers, ..Ticket::new(filing.id, "repair") }));
+        self.swarm.load_tickets(&self.files).unwrap();
+        self.end.repairs += 1;
+        Outcome::Done
+    }
+
+    fn answer(&mut self, subject: &Subject, answer: Answer) -> bool {
+        self.swarm.answer(subject, answer, Reach::Only(Target::Base)).is_ok()
+    }
+
+    fn decide(&mut self) {
+        let inbox = self.swarm.inbox();
+        let decision = self.rng.choice(&inbox).unwrap_or_else(|| {
+            panic!("seed {}: blocked, and nothing to decide: {:?}", self.seed, self.swarm.dispatch())
+        });
+        let (subject, luck) = (&decision.subject, self.rng.u8(..10));
+        let taken = match decision.choices[0] {
+            Choice::Approve if luck == 0 => self.answer(subject, Answer::Reject("again".into())),
+            Choice::Approve => {
+                self.approved_heads.extend(decision.commit.clone());
+                if let Subject::Phase(phase) = subject {
+                    self.approved_phase = *phase;
+                }
+                self.answer(subject, Answer::Approve { commit: None })
+            }
+            Choice::Send => self.swarm.redirect(subject.ticket().unwrap(), "go on").is_ok(),
+            _ if luck < 2 && decision.choices.contains(&Choice::Skip) => self.answer(subject, Answer::Skip),
+            _ => self.answer(subject, Answer::Retry),
+        };
+        assert!(taken, "seed {}: the inbox offered what was refused: {decision:#?}", self.seed);
+    }
+
+    fn interfere(&mut self) {
+        let id = self.files[self.rng.usize(..self.files.len())].id.clone();
+        match self.rng.u8(..6) {
+            0 => self.swarm.pause(),
+            1 => self.tips.base = Some(self.commit(&[&self.tips.base.clone().unwrap()], None)),
+            2 => drop(self.swarm.redirect(&id, "also this")),
+            3 => _ = self.answer(&Subject::Ticket(id), Answer::Stop),
+            4 => self.swarm.apply(Event::Finished(EffectId(u64::MAX), Outcome::NoChange)),
+            _ => self.swarm = Swarm::new(self.disk.clone(), self.now),
+        }
+    }
+}
