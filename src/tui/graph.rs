@@ -71,7 +71,7 @@ impl Graph {
                 .filter(|part| part.width <= width)
                 .unwrap_or_else(|| draw(Direction::TopDown));
             if x > 0 && x + part.width > width {
-                (x, y) = (0, self.size.1);
+                (x, y) = (0, self.size.1 + u16::from(self.size.1 > y + 1));
             }
             self.size = (self.size.0.max(x + part.width), self.size.1.max(y + part.lines.len() as u16));
             self.edges.extend((y..).zip(part.lines).map(|(row, text)| (x, row, text)));

@@ -21,8 +21,10 @@ const ANSWER: &str = "## Plan\n\nThe **first** step changes `fn main()`, and is 
     with wide text: 日本語, é, ✅.\n\n```rust\nfn main() {\n    let x = \"text\"; // note\n}\n```\n\n| a | b |\n|---|---|\n| 1 | *2* |\n\n\
     1. one\n2. two\n3. three\n\n> A quotation.\n\n- a\n- b\n- c\n- d\n- e\n- f\n- g\n- h\n\nThat is all.";
 
-/// Runs a program under `script`. Each step waits for a text and then sends keys.
-fn record(world: &World, name: &str, command: &str, steps: &[(&str, &str)]) -> Vec<u8> {
+/// Each waits for a text and then sends keys.
+type Steps<'a> = &'a [(&'a str, &'a str)];
+
+fn record(world: &World, name: &str, command: &str, steps: Steps) -> Vec<u8> {
     let screen = world.pane(
         name,
         SIZE.cols,
@@ -134,7 +136,7 @@ fn full_screen_programs_look_as_they_do_in_tmux() {
     isolated(|| {
         let world = World::new("");
         world.write("code.rs", format!("// 日本語\twide and tabbed\n{}", include_str!("screens.rs")));
-        let programs: [(&str, &str, &[(&str, &str)]); 4] = [
+        let programs: [(&str, &str, Steps); 4] = [
             (
                 "vim",
                 "vim -u DEFAULTS -c 'set nu | colo desert' code.rs",
