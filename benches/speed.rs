@@ -85,12 +85,14 @@ fn room() {
         world.ok("start");
         let (_outer, room) = world.terminal(200, 50, "$DECK");
         room.shows("3 of 7 agents");
-        let mut views = [("2", "title"), ("1", "Memory")].iter().cycle();
-        let switch = timed(21, || {
-            std::thread::sleep(Duration::from_millis(20));
-            views.next().into_iter().for_each(|(key, text)| drop(room.keys(key).shows(text)));
-        });
-        println!("a change of view, {tickets} tickets: {:.1?}", switch - Duration::from_millis(20));
+        let views = [("2", "title"), ("1", "Memory")].iter().cycle();
+        // Frames are 16 ms apart at the least, so each key comes after a pause.
+        let switch = |(key, text): &(&str, &str)| {
+            std::thread::sleep(Duration::from_millis(40));
+            timed(1, || drop(room.keys(key).shows(text)))
+        };
+        let switch = median(views.take(21).map(switch).collect());
+        println!("a change of view, {tickets} tickets: {:.1?}", switch);
     }
 }
 

@@ -137,7 +137,7 @@ impl Project {
         let found = Config::load(&self.root)?;
         let vanished = found.is_none() && self.swarm.state().mode != Mode::NotStarted;
         let config = found.unwrap_or_default();
-        if let Some(name) = &config.name {
+        if let Some(name) = config.name.as_ref().filter(|name| !name.trim().is_empty()) {
             self.name.clone_from(name);
         }
         // Once started, the default stays what it was, whichever branch the user is on.

@@ -1,6 +1,6 @@
 //! Stands between the tokeniser and vt100. This file has text, control characters and plain escapes.
 
-use std::{fmt::Write, num::NonZeroU16};
+use std::num::NonZeroU16;
 
 use unicode_width::UnicodeWidthChar;
 
@@ -63,7 +63,9 @@ impl Adapter {
     }
 
     pub fn flush(&mut self) -> &vt100::Screen {
-        self.grid.process(self.queued.as_bytes());
+        let queued = std::mem::take(&mut self.queued);
+        self.feed_grid(&queued);
+        self.queued = queued;
         self.queued.clear();
         self.grid.screen()
     }
@@ -83,7 +85,13 @@ impl Adapter {
     }
 
     pub fn send(&mut self, number: u16, action: char) {
-        let _ = write!(self.queued, "\x1b[{number}{action}");
+        self.queued.push_str("\x1b[");
+        self.send_number(number, action);
+    }
+
+    pub fn send_number(&mut self, number: u16, after: char) {
+        self.queued.push_str(itoa::Buffer::new().format(number));
+        self.queued.push(after);
     }
 
     pub fn move_to(&mut self, (row, col): (u16, u16)) {

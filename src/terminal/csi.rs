@@ -16,7 +16,8 @@ impl Adapter {
         match (intermediates, action) {
             ([], 'm') => self.style(params),
             ([], 'H' | 'f') => {
-                let _ = write!(self.queued, "\x1b[{};{}H", first.min(rows), second.min(cols));
+                self.send(first.min(rows), ';');
+                self.send_number(second.min(cols), 'H');
             }
             ([], '@' | 'C' | 'D' | 'G' | 'P' | 'X' | '`') => self.send(first.min(cols), action),
             ([], 'A' | 'B' | 'E' | 'F' | 'd') => self.send(first.min(rows), action),
@@ -168,6 +169,8 @@ impl Adapter {
 
     pub fn set_region(&mut self, top: u16, bottom: u16) {
         if top < bottom {
+            // What is queued was printed under the old region.
+            self.flush();
             self.modes.region[self.screen_index()] = Some((top, bottom));
             let _ = write!(self.queued, "\x1b[{};{}r\x1b[H", top + 1, bottom + 1);
         }
@@ -236,7 +239,7 @@ impl Adapter {
                 _ => {}
             }
             for code in codes {
-                let _ = write!(self.queued, "{code};");
+                self.send_number(*code, ';');
             }
         }
         match self.queued.pop() {

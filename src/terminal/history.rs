@@ -8,7 +8,7 @@ use super::{Row, line};
 
 const BLOCK_BYTES: usize = 32 << 10;
 /// A longer line is cut in two, so that output with no line ends is bounded like any other.
-const MAX_LINE_BYTES: usize = 16 << 10;
+pub const MAX_LINE_BYTES: usize = 16 << 10;
 /// With this many bytes for each line that is asked for, long lines push old ones out sooner.
 const BYTES_PER_LINE: usize = 2 << 10;
 
@@ -55,11 +55,14 @@ impl History {
         }
     }
 
-    fn end_line(&mut self) {
-        let plain = line::plain(&self.open);
-        if self.returned.pop_front_if(|logged| *logged == plain.trim_end()).is_none() {
+    pub fn end_line(&mut self) {
+        let start = self.log.len();
+        self.log.extend(line::pieces(&self.open).map(|(_, text)| text));
+        self.log.truncate(start + self.log[start..].trim_end().len());
+        if self.returned.pop_front_if(|logged| *logged == self.log[start..]).is_some() {
+            self.log.truncate(start);
+        } else {
             self.returned.clear();
-            self.log.push_str(plain.trim_end());
             self.log.push('\n');
         }
         self.recent.push_str(&self.open);

@@ -58,7 +58,9 @@ impl Style {
     }
 
     fn apply(&mut self, parameters: &str) {
-        let mut codes = parameters.split(';').map(|code| code.parse::<u8>().unwrap_or(0));
+        let number =
+            |digits: &[u8]| digits.iter().fold(0u8, |sum, digit| sum.wrapping_mul(10).wrapping_add(digit & 0xf));
+        let mut codes = parameters.as_bytes().split(|byte| *byte == b';').map(number);
         while let Some(code) = codes.next() {
             let mut next = || codes.next().unwrap_or(0);
             let mut extended = || if next() == 5 { Color::Idx(next()) } else { Color::Rgb(next(), next(), next()) };
@@ -93,21 +95,36 @@ pub fn write_color(out: &mut String, base: u8, color: Color) {
     };
 }
 
+/// Each run of text, with the parameters of the SGR sequence before it.
+pub(super) fn pieces(mut line: &str) -> impl Iterator<Item = (Option<&str>, &str)> {
+    std::iter::from_fn(move || {
+        let mut parameters = None;
+        if let Some(sequence) = line.strip_prefix("\x1b[") {
+            let end = sequence.bytes().position(|byte| byte == b'm')?;
+            (parameters, line) = (Some(&sequence[..end]), &sequence[end + 1..]);
+        }
+        let (text, rest) = line.split_at(memchr::memchr(0x1b, line.as_bytes()).unwrap_or(line.len()));
+        line = rest;
+        (parameters.is_some() || !text.is_empty()).then_some((parameters, text))
+    })
+}
+
+/// Leaves `style` as it is at the end of the line.
+pub(super) fn follow_styles(line: &str, style: &mut Style) {
+    pieces(line).filter_map(|(parameters, _)| parameters).for_each(|parameters| style.apply(parameters));
+}
+
 /// The runs of text in a line, each with its style.
 pub fn spans(line: &str) -> impl Iterator<Item = (Style, &str)> {
     let mut style = Style::default();
-    line.split("\x1b[").enumerate().filter_map(move |(index, mut part)| {
-        if index > 0 {
-            let (parameters, text) = part.split_once('m')?;
-            style.apply(parameters);
-            part = text;
-        }
-        (!part.is_empty()).then_some((style, part))
+    pieces(line).filter_map(move |(parameters, text)| {
+        parameters.into_iter().for_each(|parameters| style.apply(parameters));
+        (!text.is_empty()).then_some((style, text))
     })
 }
 
 pub fn plain(line: &str) -> Cow<'_, str> {
-    if line.contains('\x1b') { spans(line).map(|(_, text)| text).collect() } else { line.into() }
+    if line.contains('\x1b') { pieces(line).map(|(_, text)| text).collect() } else { line.into() }
 }
 
 /// What goes into one cell or two: a character and the marks that join it, with its style and width.

@@ -4,6 +4,7 @@
 //! and answers queries, so vt100 only ever sees whole, bounded sequences. Rows leave as [`line`]s.
 
 mod adapter;
+mod bypass;
 mod csi;
 mod history;
 mod input;

@@ -189,6 +189,35 @@ fn no_resize_loses_or_repeats_text_or_the_cursors_place() {
     }
 }
 
+#[test]
+fn lines_that_bypass_the_grid_end_up_as_if_they_had_not() {
+    const PIECES: [&str; 9] =
+        ["text ", "é", "\x1b[1;31m", "\x1b[m", "\x1b[38;5;99m", "\x1b[22;4m", "0123456789abcdef", "", "\x1b[39;7m"];
+    for seed in 0..60 {
+        let mut rng = Rng::with_seed(seed);
+        let mut bytes = Vec::new();
+        for _ in 0..rng.usize(20..200) {
+            (0..rng.usize(..5)).for_each(|_| bytes.extend(PIECES[rng.usize(..PIECES.len())].bytes()));
+            bytes.extend(if rng.u8(..40) == 0 {
+                [random_stream(&mut rng), b"\x18".into()].concat()
+            } else {
+                b"\r\n".into()
+            });
+        }
+        let after_reads_of = |size| {
+            let mut terminal = fed(12, 4, "");
+            bytes.chunks(size).for_each(|chunk| terminal.feed(chunk));
+            let lines = line::join([terminal.history(usize::MAX), terminal.screen()].concat());
+            let cells: Vec<Vec<_>> = lines
+                .iter()
+                .map(|text| line::cells(text).map(|(style, cell, _)| (style, cell.to_owned())).collect())
+                .collect();
+            (cells, terminal.look(), terminal.take_log())
+        };
+        assert!(after_reads_of(bytes.len()) == after_reads_of(1), "seed {seed}");
+    }
+}
+
 fn random_stream(rng: &mut Rng) -> Vec<u8> {
     const PIECES: [&str; 34] = [
         "a",

@@ -148,7 +148,7 @@ impl Host {
 
     fn serve(&mut self) -> io::Result<Exit> {
         let mut events = Events::with_capacity(32);
-        let mut buffer = vec![0; 32 << 10];
+        let mut buffer = vec![0; 64 << 10];
         loop {
             match self.poll.poll(&mut events, self.timeout()) {
                 Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
@@ -211,8 +211,8 @@ impl Host {
     fn read_output(&mut self, buffer: &mut [u8]) {
         let start = Instant::now();
         while self.readable && start.elapsed() < READ_SLICE {
-            let count = self.program.read(buffer);
-            self.readable = count > 0;
+            let count = self.program.read_batch(buffer);
+            self.readable = count == buffer.len();
             self.take_output(&buffer[..count]);
         }
         let _ = self.log.append(self.terminal.take_log().as_bytes());

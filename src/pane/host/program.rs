@@ -32,6 +32,9 @@ use crate::{
 
 /// Time for an agent to write out its conversation before it is killed.
 const GRACE: Duration = Duration::from_secs(2);
+const FLOOD_BYTES: usize = 512;
+const FLOOD_WAIT: Duration = Duration::from_micros(200);
+const MAX_FLOOD_WAITS: u32 = 8;
 /// They describe the terminal that the pane was opened from, which is not the one that the program gets.
 const OUTER_TERMINAL: [&str; 11] = [
     "TMUX",
@@ -126,6 +129,23 @@ impl Program {
                 result => return result.unwrap_or(0),
             }
         }
+    }
+
+    /// Reads until nothing is left or the buffer is full. In a flood it waits a little for more, since the terminal takes
+    /// one large batch for far less than many small ones.
+    pub fn read_batch(&self, buffer: &mut [u8]) -> usize {
+        let (mut filled, mut waited_at, mut waits) = (0, 0, 0);
+        while filled < buffer.len() {
+            match self.read(&mut buffer[filled..]) {
+                0 if filled - waited_at < FLOOD_BYTES || waits == MAX_FLOOD_WAITS => break,
+                0 => {
+                    std::thread::sleep(FLOOD_WAIT);
+                    (waited_at, waits) = (filled, waits + 1);
+                }
+                count => filled += count,
+            }
+        }
+        filled
     }
 
     pub fn has_unread_input(&self) -> bool {

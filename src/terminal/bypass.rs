@@ -1,0 +1,60 @@
+//! Lines that would scroll straight off the screen go into the history without passing through the grid.
+
+use super::{
+    adapter::Adapter,
+    history::MAX_LINE_BYTES,
+    line::{self, Style},
+};
+
+/// Text and styles, ended by CR LF, with nothing that moves the cursor.
+fn is_simple(text: &str) -> bool {
+    let Some(text) = text.strip_suffix("\r\n").filter(|text| text.len() < MAX_LINE_BYTES) else { return false };
+    let styles_only = |sequence: &str| {
+        sequence.strip_prefix('[').and_then(|rest| rest.bytes().find(|byte| !matches!(byte, b'0'..=b'9' | b';')))
+            == Some(b'm')
+    };
+    // The grid's stand-in characters begin with the last of these bytes.
+    memchr::memchr3(b'\r', 0x08, 0xef, text.as_bytes()).is_none() && text.split('\x1b').skip(1).all(styles_only)
+}
+
+impl Adapter {
+    /// Gives the grid this text, or what is left of it.
+    pub fn feed_grid(&mut self, text: &str) {
+        let rows = usize::from(self.size().rows);
+        let mut fed = 0;
+        if text.len() > 4 * rows && self.screen_index() == 0 && self.region() == (0, self.size().rows - 1) {
+            let lines: Vec<_> = text.split_inclusive('\n').map(|text| (text, is_simple(text))).collect();
+            let mut start = 0;
+            for run in lines.chunk_by(|a, b| a.1 == b.1) {
+                let bytes = |lines: &[(&str, bool)]| lines.iter().map(|(text, _)| text.len()).sum::<usize>();
+                // The first screenful leaves the cursor on a fresh bottom row, and the last is what stays in view.
+                if run[0].1 && run.len() > 3 * rows {
+                    let (lead, passing) = run[..run.len() - rows].split_at(rows);
+                    self.grid.process(&text.as_bytes()[fed..start + bytes(lead)]);
+                    self.pass_by(passing.iter().map(|(text, _)| &text[..text.len() - 2]));
+                    fed = start + bytes(lead) + bytes(passing);
+                }
+                start += bytes(run);
+            }
+        }
+        self.grid.process(&text.as_bytes()[fed..]);
+    }
+
+    fn pass_by<'a>(&mut self, lines: impl Iterator<Item = &'a str>) {
+        let mut style = Style::default();
+        line::follow_styles(&self.grid.screen().attributes_formatted(), &mut style);
+        self.grid.process(format!("\x1b[{}S\x1b[H", self.size().rows - 1).as_bytes());
+        let history = self.grid.callbacks_mut();
+        for text in lines {
+            if style != Style::default() {
+                style.write(&mut history.open);
+            }
+            history.open.push_str(text);
+            history.end_line();
+            line::follow_styles(text, &mut style);
+        }
+        let mut sequence = String::new();
+        style.write(&mut sequence);
+        self.grid.process(sequence.as_bytes());
+    }
+}
