@@ -1,57 +1,70 @@
-//! Finds an agent and builds its command line.
+//! Finds an agent, builds its command line, and checks that it would run.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use color_eyre::{
     Result,
-    eyre::{OptionExt, bail, eyre},
+    eyre::{OptionExt, bail, ensure, eyre},
 };
 
 use crate::{
     assets::{self, PRESETS},
-    model::{AgentSpec, Commands, text::suggestion},
-    system::{Environment, Home, IS_LINUX},
+    model::{text::suggestion, *},
+    system::{Environment, Home, IS_LINUX, process},
 };
 
 /// Linux refuses an argument of 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 120 << 10;
+const OPT_OUT: &str = "or set permissions = \"bypass\" in .swarm/config.toml to run it with all your rights";
 
-/// An agent whose program exists.
+/// An agent whose program exists, and whose sandbox can be had or has been waived.
 pub struct Agent {
     pub name: String,
     pub spec: AgentSpec,
     program: PathBuf,
+    permission_args: Vec<String>,
+    sandboxed: bool,
 }
 
-/// What the placeholders in a command stand for.
+/// What the placeholders in a preset stand for.
 pub struct Invocation<'a> {
     pub ticket: &'a str,
     pub prompt: &'a str,
     pub prompt_file: &'a Path,
     pub model: Option<&'a str>,
+    pub effort: Option<&'a str>,
+    pub conversation: Option<&'a str>,
     pub repo: &'a Path,
     pub git_dir: &'a Path,
 }
 
+pub struct CommandLine {
+    pub argv: Vec<String>,
+    pub variables: Environment,
+    pub files: Vec<(String, String)>,
+    /// The prompt is not in `argv`, and has to be typed.
+    pub types_prompt: bool,
+}
+
 impl Agent {
     /// The project's own table of that name goes before a preset.
-    pub fn spec(home: &Home, commands: &Commands, name: &str) -> Result<AgentSpec> {
-        let preset = || {
-            if name.contains('/') {
-                Ok(None)
-            } else {
-                assets::toml(home, &format!("agents/{}.toml", name.to_lowercase()))
-            }
+    fn spec(home: &Home, commands: &Commands, name: &str) -> Result<(String, AgentSpec)> {
+        if let Some((name, spec)) = commands.agents.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+            return Ok((name.clone(), spec.clone()));
+        }
+        let name = name.to_lowercase();
+        let preset = if name.contains('/') { None } else { assets::toml(home, &format!("agents/{name}.toml"))? };
+        let Some(spec) = preset else {
+            let near = suggestion(&name, PRESETS.into_iter().chain(commands.agents.keys().map(String::as_str)));
+            bail!(
+                "there is no agent `{name}`{near}. Use {}, or define [agents.{name}] in .swarm/config.toml",
+                PRESETS.join(", ")
+            );
         };
-        let own = commands.agents.get(name).or_else(|| {
-            commands.agents.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|found| found.1)
-        });
-        own.cloned().map_or_else(preset, |spec| Ok(Some(spec)))?.ok_or_else(|| {
-            let near = suggestion(name, PRESETS.into_iter().chain(commands.agents.keys().map(String::as_str)));
-            eyre!(
-                "there is no agent `{name}`{near}. Use codex or claude, or define [agents.{name}] in .swarm/config.toml"
-            )
-        })
+        Ok((name, spec))
     }
 
     /// A program with a slash in its name is looked for from the user's checkout.
@@ -65,63 +78,160 @@ impl Agent {
         let which = |program: &str| which::which_in(program, environment.get("PATH"), root);
         let installed = |name: &&str| {
             Self::spec(home, commands, name)
-                .is_ok_and(|spec| spec.command.first().is_some_and(|program| which(program).is_ok()))
+                .is_ok_and(|(_, spec)| spec.command.first().is_some_and(|program| which(program).is_ok()))
         };
         let only_own = commands.agents.keys().next().filter(|_| commands.agents.len() == 1).map(String::as_str);
         let name = named.or(commands.agent.as_deref()).or_else(|| PRESETS.into_iter().find(installed)).or(only_own);
-        let name =
-            name.ok_or_eyre("neither codex nor claude is on PATH. Install one, or set `agent` in .swarm/config.toml")?;
-        let spec = Self::spec(home, commands, name)?;
+        let name = name.ok_or_eyre(
+            "none of codex, claude, gemini and opencode is on PATH. Install one, or set `agent` in .swarm/config.toml",
+        )?;
+        let (name, spec) = Self::spec(home, commands, name)?;
         let program =
             spec.command.first().ok_or_else(|| eyre!("the `command` of [agents.{name}] is empty. Name a program"))?;
-        let program = which(program).map_err(|_| {
-            eyre!("the agent `{name}` runs `{program}`, which is not on PATH or not executable. Install it, or choose another `agent`")
-        })?;
-        if let Some(missing) = spec.linux_needs.iter().find(|tool| IS_LINUX && which(tool).is_err()) {
-            bail!(
-                "the sandbox of `{name}` needs `{missing}`, which is not on PATH. Install it (bwrap is in the package bubblewrap)"
-            );
+        let program = which(program).map_err(|_| eyre!("the agent `{name}` runs `{program}`, which is not on PATH or not executable. Install it, or choose another `agent`"))?;
+        let permission_args = match (&spec.sandbox, commands.permissions) {
+            (None, _) => Vec::new(),
+            (Some(sandbox), Permissions::Bypass) => sandbox.bypass_args.clone(),
+            (Some(sandbox), Permissions::Sandbox) => {
+                ensure!(
+                    !sandbox.args.is_empty(),
+                    "`{name}` has no sandbox that swarmdeck can use. Choose another `agent`, {OPT_OUT}"
+                );
+                if let Some(missing) = sandbox.linux_needs.iter().find(|tool| IS_LINUX && which(tool).is_err()) {
+                    bail!(
+                        "the sandbox of `{name}` needs `{missing}`, which is not on PATH. Install it (bwrap is in the package bubblewrap), {OPT_OUT}"
+                    );
+                }
+                if commands.network && !sandbox.network_args.is_empty() { &sandbox.network_args } else { &sandbox.args }
+                    .clone()
+            }
+        };
+        let sandboxed = spec.sandbox.is_some() && commands.permissions == Permissions::Sandbox;
+        Ok(Self { name, spec, program, permission_args, sandboxed })
+    }
+
+    /// Then so are the `setup` and `verify` that run its code.
+    pub fn is_sandboxed(&self) -> bool {
+        self.sandboxed
+    }
+
+    pub fn label(&self) -> AgentLabel {
+        AgentLabel {
+            name: self.name.clone(),
+            interactive: self.spec.interactive,
+            resumable: !self.spec.resume_args.is_empty(),
         }
-        Ok(Self { name: name.to_owned(), spec, program })
     }
 
-    /// An interactive agent that gets no prompt on its command line has it typed.
-    pub fn types_prompt(spec: &AgentSpec, prompt: &str) -> bool {
-        let passed = spec.command.iter().chain(&spec.prompt_args).any(|argument| argument.contains("{prompt_file"));
-        let inline = spec.command.iter().chain(&spec.prompt_args).any(|argument| argument.contains("{prompt}"));
-        spec.interactive && !passed && (!inline || prompt.len() > MAX_ARGUMENT_BYTES)
-    }
-
-    pub fn argv(&self, home: &Home, invocation: &Invocation, environment: &Environment) -> Result<Vec<String>> {
-        let hook = format!("{} hook", shlex::try_quote(&home.exe().to_string_lossy())?);
+    pub fn command_line(&self, home: &Home, invocation: &Invocation, environment: &Environment) -> Result<CommandLine> {
+        let (spec, hook) = (&self.spec, format!("{} hook", shlex::try_quote(&home.exe().to_string_lossy())?));
         let values = [
             ("ticket", invocation.ticket),
             ("prompt", invocation.prompt),
             ("prompt_file", &invocation.prompt_file.to_string_lossy()),
+            ("plugin", &invocation.prompt_file.with_file_name("plugin.js").to_string_lossy().into_owned()),
             ("model", invocation.model.unwrap_or_default()),
+            ("effort", invocation.effort.unwrap_or_default()),
+            ("conversation", invocation.conversation.unwrap_or_default()),
             ("repo", &invocation.repo.to_string_lossy()),
             ("git_dir", &invocation.git_dir.to_string_lossy()),
             ("hook", &hook),
         ];
-        let filled =
-            |arguments: &[String]| arguments.iter().map(|argument| fill(argument, &values)).collect::<Vec<_>>();
-        let mut argv = [vec![self.program.to_string_lossy().into_owned()], filled(&self.spec.command[1..])].concat();
-        if self.spec.trust_codex_hooks {
+        let mentions =
+            |placeholder| spec.command.iter().chain(&spec.prompt_args).any(|argument| argument.contains(placeholder));
+        let loses_history = invocation.conversation.is_some() && spec.quirks.contains(&Quirk::TypeAfterResume);
+        let fits = mentions("{prompt}") && invocation.prompt.len() <= MAX_ARGUMENT_BYTES && !loses_history;
+        let types_prompt = spec.interactive && !mentions("{prompt_file") && !fits;
+        let filled = |arguments: &[String], wanted: bool| {
+            arguments.iter().filter(|_| wanted).map(|argument| fill(argument, &values)).collect::<Vec<_>>()
+        };
+        let mut argv = vec![self.program.to_string_lossy().into_owned()];
+        argv.extend(
+            [
+                filled(&spec.resume_args, invocation.conversation.is_some()),
+                filled(&spec.command[1..], true),
+                filled(&self.permission_args, true),
+            ]
+            .concat(),
+        );
+        if spec.quirks.contains(&Quirk::TrustCodexHooks) {
             argv.extend(super::codex::trust_hooks(&argv, invocation.repo, environment)?);
         }
-        if invocation.model.is_some() {
-            argv.extend(filled(&self.spec.model_args));
-        }
-        if !Self::types_prompt(&self.spec, invocation.prompt) {
-            argv.extend(filled(&self.spec.prompt_args));
-        }
+        argv.extend(
+            [
+                filled(&spec.model_args, invocation.model.is_some()),
+                filled(&spec.effort_args, invocation.effort.is_some()),
+                filled(&spec.prompt_args, !types_prompt),
+            ]
+            .concat(),
+        );
         if argv.iter().any(|argument| argument.len() > MAX_ARGUMENT_BYTES) {
             bail!(
                 "the prompt is too long for a command line. Give `{}` {{prompt_file}} in place of {{prompt}}",
                 self.name
             );
         }
-        Ok(argv)
+        let pair = |(name, value): (&String, &String)| (fill(name, &values), fill(value, &values));
+        Ok(CommandLine {
+            argv,
+            variables: spec.env.iter().map(pair).collect(),
+            files: spec.files.iter().map(pair).collect(),
+            types_prompt,
+        })
+    }
+
+    /// Asks the program itself whether it has the preset's flags and a login. A user's own agent is not run.
+    pub fn examine(&self, environment: &Environment) -> Vec<(&'static str, Result<String>)> {
+        let run = |arguments: &[String]| {
+            let mut command = std::process::Command::new(&self.program);
+            let output =
+                process::output_within(command.args(arguments).env_clear().envs(environment), Duration::from_secs(30))?;
+            Ok::<_, color_eyre::Report>((
+                output.status.success(),
+                String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
+            ))
+        };
+        let spec = &self.spec;
+        if spec.sandbox.is_none() {
+            return vec![("program", Ok(format!("{} runs as given, with no sandbox", self.program.display())))];
+        }
+        let flags = run(&["--help".into()]).and_then(|(_, help)| {
+            let used = [
+                &spec.command,
+                &self.permission_args,
+                &spec.model_args,
+                &spec.effort_args,
+                &spec.resume_args,
+                &spec.prompt_args,
+            ]
+            .into_iter()
+            .flatten();
+            let gone: Vec<_> = used
+                .filter_map(|argument| argument.split('=').next())
+                .filter(|flag| flag.starts_with("--") && !help.contains(flag))
+                .collect();
+            ensure!(
+                gone.is_empty(),
+                "its --help does not list {}. Update it, or override agents/{}.toml",
+                gone.join(", "),
+                self.name
+            );
+            Ok("its --help lists them all".into())
+        });
+        let login = match spec.login_check.as_slice() {
+            [] => Ok("not checked: it has no command for that".into()),
+            check => run(check).and_then(|(signed_in, said)| {
+                ensure!(
+                    signed_in,
+                    "`{} {}` says: {}. Sign in, unless you use a provider of your own",
+                    self.name,
+                    check.join(" "),
+                    text::tail(&said, 200)
+                );
+                Ok("signed in".into())
+            }),
+        };
+        vec![("flags", flags), ("login", login)]
     }
 }
 

@@ -2,7 +2,11 @@
 
 mod codex;
 mod launch;
+mod transcript;
+mod trouble;
 mod turns;
 
 pub use launch::{Agent, Invocation};
-pub use turns::Turns;
+pub use transcript::Transcript;
+pub use trouble::diagnose;
+pub use turns::{Sign, Turns};

@@ -4,9 +4,19 @@
 //! OSC 7501 says when the agent is really at rest, but brings no message. A turn has ended when both have come.
 
 use crate::{
-    model::Report,
-    pane::{Hook, Note, ProgramState},
+    model::{ProgramState, Trouble},
+    pane::{Hook, Note},
 };
+
+/// A report, before the screen and the transcript have been looked at.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Sign {
+    Working,
+    Dialog,
+    Ready,
+    TurnEnded(String),
+    Failed { words: Option<String>, known: Option<Trouble> },
+}
 
 #[derive(Default)]
 pub struct Turns {
@@ -18,8 +28,7 @@ pub struct Turns {
 }
 
 impl Turns {
-    /// The text of a `Report::Dialog` is left empty, since it is on the screen and not in the journal.
-    pub fn read(&mut self, note: &Note) -> Option<Report> {
+    pub fn read(&mut self, note: &Note) -> Option<Sign> {
         match note {
             Note::State(state) => self.state_changed(*state),
             Note::Hook(hook) => self.hook_fired(hook),
@@ -35,49 +44,55 @@ impl Turns {
         }
     }
 
-    fn state_changed(&mut self, state: Option<ProgramState>) -> Option<Report> {
+    fn state_changed(&mut self, state: Option<ProgramState>) -> Option<Sign> {
         let before = std::mem::replace(&mut self.state, state);
-        let left_dialog = before == Some(ProgramState::Blocked);
+        let left_dialog = before.is_some_and(ProgramState::is_blocked);
         match state {
-            Some(ProgramState::Blocked) => Some(Report::Dialog(String::new())),
+            Some(ProgramState::Blocked) => Some(Sign::Dialog),
+            Some(ProgramState::SignedOut) => Some(Sign::Failed { words: None, known: Some(Trouble::SignedOut) }),
+            Some(ProgramState::Limited) => Some(Sign::Failed { words: None, known: Some(Trouble::Limited) }),
             Some(ProgramState::Working) => {
-                (left_dialog && self.in_turn).then_some(Report::Working).or(left_dialog.then_some(Report::Ready))
+                (left_dialog && self.in_turn).then_some(Sign::Working).or(left_dialog.then_some(Sign::Ready))
             }
+            // A hook may say more, but Codex has none for this.
             Some(ProgramState::Error) => self.fail(None),
-            // Esc fires no hook.
+            // Esc fires no hook. A title may say "idle" a moment before the Stop hook comes, which then ends the turn anew.
             Some(ProgramState::Idle) if self.in_turn && (left_dialog || before == Some(ProgramState::Working)) => {
                 self.last_message.get_or_insert_default();
-                self.end_if_at_rest().or(left_dialog.then_some(Report::Ready))
+                self.end_if_at_rest().or(left_dialog.then_some(Sign::Ready))
             }
-            _ => self.end_if_at_rest().or(left_dialog.then_some(Report::Ready)),
+            _ => self.end_if_at_rest().or(left_dialog.then_some(Sign::Ready)),
         }
     }
 
-    fn hook_fired(&mut self, hook: &Hook) -> Option<Report> {
+    fn hook_fired(&mut self, hook: &Hook) -> Option<Sign> {
         match hook.hook_event_name.as_str() {
-            Hook::PROMPT => {
+            _ if hook.is_prompt() => {
                 (self.in_turn, self.last_message) = (true, None);
-                Some(Report::Working)
+                Some(Sign::Working)
             }
-            Hook::STOP => {
+            _ if hook.is_stop() => {
                 self.last_message = Some(hook.last_assistant_message.clone().unwrap_or_default());
                 self.end_if_at_rest()
             }
-            Hook::FAILURE => self.fail(hook.last_assistant_message.as_ref().or(hook.error.as_ref())),
+            Hook::FAILURE => self.fail(Some(
+                hook.last_assistant_message.iter().chain(&hook.error).cloned().collect::<Vec<_>>().join(" "),
+            )),
             _ => None,
         }
     }
 
-    fn fail(&mut self, why: Option<&String>) -> Option<Report> {
+    fn fail(&mut self, words: Option<String>) -> Option<Sign> {
         self.last_message = None;
-        std::mem::take(&mut self.in_turn).then(|| Report::Trouble(why.cloned().unwrap_or_default()))
+        std::mem::take(&mut self.in_turn).then_some(Sign::Failed { words, known: None })
     }
 
-    fn end_if_at_rest(&mut self) -> Option<Report> {
-        let at_rest = self.unsettled == 0 && !matches!(self.state, Some(ProgramState::Working | ProgramState::Blocked));
+    fn end_if_at_rest(&mut self) -> Option<Sign> {
+        let at_rest = self.unsettled == 0
+            && !self.state.is_some_and(|state| state == ProgramState::Working || state.is_blocked());
         let message = self.last_message.take_if(|_| at_rest)?;
         self.in_turn = false;
-        Some(Report::TurnEnded(message))
+        Some(Sign::TurnEnded(message))
     }
 }
 
@@ -89,10 +104,14 @@ mod tests {
     use crate::model::Delivery;
 
     fn hook(event: &str, message: &str) -> Note {
-        Note::Hook(Hook { hook_event_name: event.into(), last_assistant_message: Some(message.into()), error: None })
+        Note::Hook(Hook {
+            hook_event_name: event.into(),
+            last_assistant_message: Some(message.into()),
+            ..Hook::default()
+        })
     }
 
-    fn reports(notes: &[Note]) -> Vec<Report> {
+    fn reports(notes: &[Note]) -> Vec<Sign> {
         let mut turns = Turns::default();
         [hook(Hook::PROMPT, ""), Note::State(Some(Working))]
             .iter()
@@ -104,7 +123,7 @@ mod tests {
 
     #[test]
     fn a_turn_ends_when_hook_and_state_agree_in_either_order() {
-        let (stop, done, ended) = (hook(Hook::STOP, "bye"), Note::State(Some(Done)), Report::TurnEnded("bye".into()));
+        let (stop, done, ended) = (hook(Hook::STOP, "bye"), Note::State(Some(Done)), Sign::TurnEnded("bye".into()));
         assert_eq!(reports(std::slice::from_ref(&stop)), []);
         assert_eq!(reports(std::slice::from_ref(&done)), []);
         assert_eq!(reports(&[stop.clone(), done.clone()]), std::slice::from_ref(&ended));
@@ -121,11 +140,11 @@ mod tests {
             hook(Hook::PROMPT, ""),
             settled,
         ];
-        assert_eq!(reports(&notes), [Report::Working]);
+        assert_eq!(reports(&notes), [Sign::Working]);
     }
 
     #[test]
     fn an_interrupt_ends_the_turn_with_no_message() {
-        assert_eq!(reports(&[Note::State(Some(Idle))]), [Report::TurnEnded(String::new())]);
+        assert_eq!(reports(&[Note::State(Some(Idle))]), [Sign::TurnEnded(String::new())]);
     }
 }

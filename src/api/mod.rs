@@ -33,13 +33,17 @@ pub enum Request {
     /// A list of [`Imported`]. `path` is absolute.
     Import { path: PathBuf },
     /// [`Initialised`]
-    Init,
+    Init { network: bool },
+    /// A list of [`Finding`]s.
+    Doctor { environment: Environment },
+    /// A line about each thing that was removed or kept.
+    Clean,
     /// [`Added`]
     Add(Box<NewTicket>),
     /// The tracker.
     Export,
     /// Nothing. Runs get this environment.
-    Start { environment: Environment },
+    Start { environment: Environment, until: Option<jiff::Timestamp> },
     /// Nothing.
     Pause,
     /// [`Status`]
@@ -53,7 +57,7 @@ pub enum Request {
     /// The project's version, once it is no longer this one.
     Wait { version: u64 },
     /// [`Delivery`]
-    Send { ticket: String, text: String },
+    Send { ticket: String, text: String, now: bool },
     /// The [`Entry`]s that came of it. No subject means the open phase.
     Answer { subject: Option<String>, answer: Answer },
     /// [`TicketFiles`]
@@ -67,9 +71,14 @@ impl Request {
         match self {
             Self::Info | Self::Export | Self::Status | Self::Dispatch | Self::Forecast { .. } => Power::Read,
             Self::Events { .. } | Self::Wait { .. } | Self::Files { .. } | Self::Diff { .. } => Power::Read,
-            Self::Shutdown | Self::Init | Self::Add(_) | Self::Start { .. } | Self::Pause | Self::Send { .. } => {
-                Power::Steer
-            }
+            Self::Shutdown
+            | Self::Init { .. }
+            | Self::Doctor { .. }
+            | Self::Clean
+            | Self::Add(_)
+            | Self::Start { .. }
+            | Self::Pause
+            | Self::Send { .. } => Power::Steer,
             Self::Import { .. } | Self::Answer { .. } => Power::Decide,
         }
     }
@@ -108,6 +117,8 @@ pub struct NewTicket {
     pub agent: Option<String>,
     #[arg(long)]
     pub model: Option<String>,
+    #[arg(long)]
+    pub effort: Option<String>,
     #[arg(long)]
     pub kind: Option<String>,
     /// Higher goes first
@@ -188,4 +199,11 @@ pub struct TicketFiles {
     pub prompt: String,
     /// Oldest first.
     pub runs: Vec<(PastRun, PaneKey)>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub what: String,
+    pub ok: bool,
+    pub detail: String,
 }

@@ -12,9 +12,14 @@ use crate::system::{Home, files};
 const MAX_FILE: ByteSize = ByteSize::mib(1);
 
 /// The presets in the order in which they are looked for.
-pub const PRESETS: [&str; 2] = ["codex", "claude"];
+pub const PRESETS: [&str; 4] = ["codex", "claude", "gemini", "opencode"];
 
-const BUILT_IN: [(&str, &str); 10] = [
+const BUILT_IN: [(&str, &str); 15] = [
+    ("agents/gemini.toml", include_str!("agents/gemini.toml")),
+    ("agents/opencode.toml", include_str!("agents/opencode.toml")),
+    ("prompts/merge.md", include_str!("../../prompts/merge.md")),
+    ("prompts/resume.md", include_str!("../../prompts/resume.md")),
+    ("prompts/stalled.md", include_str!("../../prompts/stalled.md")),
     ("agents/claude.toml", include_str!("agents/claude.toml")),
     ("agents/codex.toml", include_str!("agents/codex.toml")),
     ("prompts/commit.md", include_str!("../../prompts/commit.md")),

@@ -44,7 +44,20 @@ pub enum Command {
         headless: bool,
     },
     /// Set this repository up as a project
-    Init,
+    Init {
+        /// Let agents reach the network from their sandbox [default: ask, or no]
+        #[arg(long)]
+        network: bool,
+    },
+    /// Try everything that a swarm will need: git, the agents, the sandbox, the checks, memory and disk
+    Doctor,
+    /// Save and remove worktrees that nothing needs, and delete old logs
+    Clean,
+    /// Have the system start the daemon
+    #[command(subcommand)]
+    Service(ServiceCommand),
+    /// Tokens and money by ticket, attempt and model
+    Spend,
     /// Add a ticket
     Add {
         /// What to build. With `-` or none, it is read from standard input
@@ -58,7 +71,11 @@ pub enum Command {
     /// Print the project as a tracker
     Export,
     /// Let the project dispatch in the background, under its config as it now is
-    Start,
+    Start {
+        /// Pause at this time of day, such as 07:00, and save the work in flight
+        #[arg(long, value_name = "TIME", value_parser = time_of_day)]
+        until: Option<jiff::Timestamp>,
+    },
     /// Start no new agent. Those that run carry on
     Pause,
     /// Start, and print events until only a human can move things on
@@ -67,6 +84,9 @@ pub enum Command {
         /// Show what would happen, and change nothing
         #[arg(long)]
         dry_run: bool,
+        /// As for `start`
+        #[arg(long, value_name = "TIME", value_parser = time_of_day)]
+        until: Option<jiff::Timestamp>,
     },
     /// What is happening
     Status,
@@ -91,10 +111,17 @@ pub enum Command {
     /// A ticket's work so far, or what approving the phase would merge
     Diff { id: Option<String> },
     /// Redirect an agent. Prints submitted, queued or unconfirmed
+    #[command(allow_missing_positional = true)]
     Send {
-        id: String,
-        #[arg(allow_hyphen_values = true)]
+        #[arg(required_unless_present = "all", conflicts_with = "all")]
+        id: Option<String>,
         text: String,
+        /// Interrupt the turn first
+        #[arg(long)]
+        now: bool,
+        /// To every running ticket
+        #[arg(long)]
+        all: bool,
     },
     /// Pass the open phase gate, or merge a ticket that is ready
     Approve {
@@ -149,4 +176,15 @@ pub enum DaemonCommand {
     Status,
     /// Stop it, and leave the agents running
     Stop,
+}
+
+#[derive(Subcommand)]
+pub enum ServiceCommand {
+    /// Write and start a systemd user unit or a launchd agent, with your PATH
+    Install,
+}
+
+fn time_of_day(text: &str) -> Result<jiff::Timestamp, &'static str> {
+    crate::system::clock::next(text, jiff::Timestamp::now(), jiff::tz::TimeZone::system())
+        .ok_or("write it as 07:00 or 7am")
 }

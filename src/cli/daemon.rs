@@ -30,7 +30,8 @@ pub fn status(client: &Client, out: Output) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn stop(client: &Client, out: Output) -> Result<()> {
+/// Returns whether one was running.
+pub fn halt(client: &Client) -> Result<bool> {
     let stopped = ask::<()>(client, Request::Shutdown)?.is_some();
     if stopped {
         // It holds this lock until its process ends. One that another client has started since may hold it next.
@@ -39,6 +40,11 @@ pub fn stop(client: &Client, out: Output) -> Result<()> {
             std::thread::sleep(std::time::Duration::from_millis(2));
         }
     }
+    Ok(stopped)
+}
+
+pub fn stop(client: &Client, out: Output) -> Result<()> {
+    let stopped = halt(client)?;
     let text = if stopped { "The daemon has stopped. Its agents carry on." } else { "The daemon was not running." };
     out.print(&json!({"stopped": stopped}), |_| text.into())
 }

@@ -19,9 +19,9 @@ pub fn events(client: &Client, out: Output, follow: bool) -> Result<()> {
     client.follow(0, |events, current| print(out, events).map(|()| follow || !current))
 }
 
-pub fn run(client: &Client, out: Output) -> Result<ExitCode> {
+pub fn run(client: &Client, out: Output, until: Option<jiff::Timestamp>) -> Result<ExitCode> {
     let before: Events = client.call(Request::Events { after: None })?;
-    client.call::<()>(Request::Start { environment: environment() })?;
+    client.call::<()>(Request::Start { environment: environment(), until })?;
     let mut signal = Signal::Running;
     client.follow(before.last, |events, current| {
         signal = events.signal;

@@ -7,38 +7,47 @@ mod output;
 mod panes;
 mod report;
 mod setup;
+mod upkeep;
 
 use std::process::ExitCode;
 
 pub use arguments::{Arguments, Command, DaemonCommand};
-use color_eyre::{Result, eyre::bail};
+use color_eyre::{
+    Result,
+    eyre::{bail, ensure},
+};
 use output::Output;
 pub use panes::{live_pane, open_shell};
 
 use crate::{
     api::{Client, Request},
-    model::{Answer, Delivery, Entry},
+    model::{Answer, Delivery, Entry, Status},
     system::environment,
 };
 
 pub fn run(client: &Client, command: Command, json: bool) -> Result<ExitCode> {
     let out = Output { json };
     match command {
-        Command::Init => setup::init(client, out)?,
+        Command::Init { network } => setup::init(client, out, network)?,
+        Command::Doctor => return upkeep::doctor(client, out),
+        Command::Clean => upkeep::clean(client, out)?,
+        Command::Service(_) => upkeep::install_service(client, out)?,
+        Command::Spend => report::spend(client, out)?,
         Command::Add { prompt, ticket } => setup::add(client, out, prompt, ticket)?,
         Command::Import { path } => return setup::import(client, out, &path),
         Command::Export => setup::export(client)?,
-        Command::Start => steer(client, out, Request::Start { environment: environment() })?,
+        Command::Start { until } => steer(client, out, Request::Start { environment: environment(), until })?,
         Command::Pause => steer(client, out, Request::Pause)?,
-        Command::Run { dry_run: true } => report::forecast(client, out)?,
-        Command::Run { dry_run: false } => return follow::run(client, out),
+        Command::Run { dry_run: true, .. } => report::forecast(client, out)?,
+        Command::Run { dry_run: false, until } => return follow::run(client, out, until),
         Command::Status => report::status(client, out)?,
         Command::Dispatch => report::dispatch(client, out)?,
         Command::Inbox => report::inbox(client, out)?,
         Command::Events { follow } => follow::events(client, out, follow)?,
         Command::Logs { id, follow, attempt } => panes::logs(client, out, &id, follow, attempt)?,
         Command::Diff { id } => report::diff(client, out, id)?,
-        Command::Send { id, text } => send(client, out, id, text)?,
+        Command::Send { id: Some(id), text, now, .. } => send(client, out, id, text, now)?,
+        Command::Send { id: None, text, now, .. } => broadcast(client, out, &text, now)?,
         Command::Approve { id, commit } => answer(client, out, id, Answer::Approve { commit })?,
         Command::Reject { id, text } => answer(client, out, id, Answer::Reject(text))?,
         Command::Retry { id } => answer(client, out, Some(id), Answer::Retry)?,
@@ -66,8 +75,25 @@ fn steer(client: &Client, out: Output, request: Request) -> Result<()> {
     report::summary(client, out)
 }
 
-fn send(client: &Client, out: Output, ticket: String, text: String) -> Result<()> {
-    let delivery: Delivery = client.call(Request::Send { ticket, text })?;
+fn broadcast(client: &Client, out: Output, text: &str, now: bool) -> Result<()> {
+    let tickets = client.call::<Status>(Request::Status)?.tickets;
+    let ids: Vec<_> =
+        tickets.iter().filter(|ticket| ticket.takes_broadcast()).map(|ticket| ticket.id.to_string()).collect();
+    ensure!(!ids.is_empty(), "no ticket is at work");
+    let send = |id: &String| {
+        client
+            .call::<Delivery>(Request::Send { ticket: id.clone(), text: text.into(), now })
+            .map_or_else(|error| format!("{error:#}"), |delivery| delivery.to_string())
+    };
+    let fates: std::collections::BTreeMap<_, _> = std::thread::scope(|scope| {
+        let sending: Vec<_> = ids.iter().map(|id| (id, scope.spawn(move || send(id)))).collect();
+        sending.into_iter().map(|(id, thread)| (id, thread.join().unwrap_or_default())).collect()
+    });
+    out.print(&fates, |fates| fates.iter().map(|(id, fate)| format!("{id}: {fate}\n")).collect())
+}
+
+fn send(client: &Client, out: Output, ticket: String, text: String, now: bool) -> Result<()> {
+    let delivery: Delivery = client.call(Request::Send { ticket, text, now })?;
     out.print(&serde_json::json!({"delivery": delivery}), |_| delivery.to_string())
 }
 

@@ -105,7 +105,7 @@ fn show(pane: &Pane, out: Output, follow: bool) -> Result<()> {
         return print(&pane.text());
     }
     // A run is on record a moment before its pane is open.
-    (0..100).take_while(|_| !pane.was_opened()).for_each(|_| std::thread::sleep(FOLLOW_INTERVAL));
+    (0..20).take_while(|_| !pane.was_opened()).for_each(|_| std::thread::sleep(FOLLOW_INTERVAL));
     // `ahead` was printed from the screen, and comes again when it scrolls into the log.
     let (mut offset, mut ahead, mut frames) = (0, String::new(), None);
     loop {

@@ -16,7 +16,13 @@ fn headline(status: &Status) -> String {
         "{project}: {signal}, phase {phase} of {last_phase}, {done} of {} finished, {agents} of {max_agents} agents\n",
         status.tickets.len()
     );
-    line + &status.problems.iter().map(|problem| format!("warning: {problem}\n")).collect::<String>()
+    let spend = (status.spend.tokens > 0).then(|| format!("spent: {}; today: {}\n", status.spend, status.spend_today));
+    let quotas = status.quotas.iter().map(|(agent, quota)| {
+        let resets = quota.resets.to_zoned_datetime(jiff::tz::TimeZone::system());
+        format!("{agent}: {:.0}% of its plan used, resets {}\n", quota.used_percent, resets.strftime("%a %H:%M"))
+    });
+    line + &spend.into_iter().chain(quotas).collect::<String>()
+        + &status.problems.iter().map(|problem| format!("warning: {problem}\n")).collect::<String>()
 }
 
 pub fn summary(client: &Client, out: Output) -> Result<()> {
@@ -105,4 +111,24 @@ pub fn decision(decision: &Decision) -> String {
 pub fn diff(client: &Client, out: Output, subject: Option<String>) -> Result<()> {
     let diff: String = client.call(Request::Diff { subject })?;
     out.print(&serde_json::json!({"diff": diff}), |_| diff.clone())
+}
+
+pub fn spend(client: &Client, out: Output) -> Result<()> {
+    let status: Status = client.call(Request::Status)?;
+    let mut rows = vec![["ticket", "attempt", "model", "input", "cached", "output", "estimate"].map(String::from)];
+    let mut lines = Vec::new();
+    for (id, Usage { attempt, model, tokens, dollars, .. }) in
+        status.tickets.iter().flat_map(|ticket| ticket.usage.iter().map(|usage| (&ticket.id, usage)))
+    {
+        let cost = dollars.map_or("unknown".into(), |dollars| format!("${dollars:.2}"));
+        let [input, cached, output] =
+            [tokens.input + tokens.cache_write, tokens.cache_read, tokens.output].map(|count| count.to_string());
+        rows.push([id.to_string(), attempt.to_string(), model.clone(), input, cached, output, cost]);
+        lines.push(
+            serde_json::json!({"ticket": id, "attempt": attempt, "model": model, "tokens": tokens, "dollars": dollars}),
+        );
+    }
+    out.print(&lines, |_| {
+        format!("{}{} in all. Dollars are estimates at the prices that you have set.", table(&rows), status.spend)
+    })
 }

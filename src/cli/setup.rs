@@ -14,8 +14,17 @@ use color_eyre::{
 use super::output::{self, Output};
 use crate::{api::*, model::TicketId, project::ticket_file::MAX_FILE};
 
-pub fn init(client: &Client, out: Output) -> Result<()> {
-    out.print(&client.call::<Initialised>(Request::Init)?, |done| {
+pub fn init(client: &Client, out: Output, mut network: bool) -> Result<()> {
+    let is_new = client.call::<serde_json::Value>(Request::Dispatch).is_err();
+    if !network && is_new && !out.json && std::io::stdin().is_terminal() {
+        eprint!("May agents reach the network from their sandbox, to install packages or read docs? [y/N] ");
+        network = std::io::stdin()
+            .lines()
+            .next()
+            .transpose()?
+            .is_some_and(|answer| answer.trim().to_lowercase().starts_with('y'));
+    }
+    out.print(&client.call::<Initialised>(Request::Init { network })?, |done| {
         let verb = if done.created { "Wrote" } else { "Kept" };
         let setup = done.setup.clone().unwrap_or("none".into());
         let verify = done.verify.clone().unwrap_or("none, so work will land unchecked".into());

@@ -14,7 +14,9 @@ pub struct Job {
     pub workspace: Workspace,
     pub project_name: String,
     pub limits: Limits,
-    pub history_lines: usize,
+    pub machine: MachineSettings,
+    /// For a check: the agents whose code it runs.
+    pub authors: Vec<Option<String>>,
     /// The checkout is this effect's until it lets go.
     pub turn: Option<OwnedMutexGuard<()>>,
     mailbox: Mailbox,
@@ -24,13 +26,28 @@ pub fn start(project: &mut Project, id: EffectId, machine: &MachineSettings, mai
     let Some(Effect { place, action }) = project.swarm.pending().get(&id).cloned() else { return };
     project.lanes.retain(|_, lane| std::sync::Arc::strong_count(lane) > 1);
     let lane = project.lanes.entry(place.clone()).or_default().clone();
+    let records = project.swarm.records();
+    let authors = match &action {
+        Action::Check { subject: Subject::Ticket(id), .. } => {
+            records.get(id).map(|record| record.agent.clone().or(record.ticket.agent.clone())).into_iter().collect()
+        }
+        Action::Check { .. } => records
+            .values()
+            .filter(|record| record.attempts > 0)
+            .map(|record| record.agent.clone())
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect(),
+        _ => Vec::new(),
+    };
     let mut job = Job {
         id,
         place,
         workspace: project.workspace(),
         project_name: project.name.clone(),
         limits: project.swarm.state().settings.limits.clone(),
-        history_lines: machine.history_lines,
+        machine: machine.clone(),
+        authors,
         turn: None,
         mailbox: mailbox.clone(),
     };
@@ -55,14 +72,14 @@ impl Job {
     fn carry_out(mut self, action: Action) -> Result<Outcome> {
         let workspace = &self.workspace;
         match action {
-            Action::Prepare { ticket, branch, target } => {
+            Action::Prepare { ticket, agent, branch, target } => {
                 // A missing agent is found out before anything is made.
-                self.agent_for(&ticket)?;
+                self.agent(agent.as_ref().or(ticket.agent.as_ref()))?;
                 workspace.prepare(&ticket, branch.as_deref(), target)
             }
             Action::Work(assignment) => self.work(&assignment),
-            Action::Check { role, command, subject, attempt } => self.check(role, command, &subject, attempt),
-            Action::Send { run, message } => self.send(run, &message),
+            Action::Check { role, command, subject, attempt } => self.check(role, &command, &subject, attempt),
+            Action::Send { run, message, now } => self.send(run, &message, now),
             Action::Probe(run) => Ok(Outcome::Vitals(workspace.pane(run).vitals()?)),
             Action::End(run) => {
                 workspace.pane(run).end();
@@ -79,7 +96,14 @@ impl Job {
             Action::Release { ticket, clearing } => workspace.release(&ticket, &clearing),
             Action::Restore { ticket, branch } => workspace.restore(&ticket, branch.as_deref()),
             Action::Merge { subject, head, target, known, check_out } => {
-                workspace.merge(&subject, &head, target, known, check_out)
+                let source =
+                    if subject == Subject::Sync { workspace.commands.base.clone() } else { subject.to_string() };
+                let message = assets::render(
+                    &workspace.home,
+                    "merge.md",
+                    &json!({"source": source, "branch": workspace.commands.branch(target)}),
+                )?;
+                workspace.merge(&subject, &head, target, known, check_out, &message)
             }
             Action::Move { target, candidate } => workspace.land(target, &candidate),
             Action::File(filing) => self.file(filing),
@@ -93,14 +117,18 @@ impl Job {
         let prompt = assets::render(&self.workspace.home, "repair.md", &values)?;
         let kind = match cause {
             FilingCause::Conflict => CONFLICT_KIND,
-            FilingCause::RedPhase => "repair",
+            FilingCause::RedPhase | FilingCause::RedTip(_) => REPAIR_KIND,
             FilingCause::Rejected => "fix",
         };
-        // A repair mends the integration branch, whatever the project's `merge` has become since.
-        let merge = (cause != FilingCause::Rejected && self.workspace.commands.merge != MergeMode::Phase)
-            .then_some(MergeMode::Phase);
+        // A repair lands on the branch that it mends, whatever the project's `merge` is.
+        let merge = match (cause, self.workspace.commands.merge) {
+            (FilingCause::RedTip(Target::Base), MergeMode::Phase) => Some(MergeMode::Ticket),
+            (FilingCause::RedTip(Target::Base) | FilingCause::Rejected, _) | (_, MergeMode::Phase) => None,
+            _ => Some(MergeMode::Phase),
+        };
         let ticket = Ticket {
             phase,
+            priority: 100,
             kind: Some(kind.into()),
             powers: Powers { merge, verify: None },
             ..Ticket::new(id, prompt)

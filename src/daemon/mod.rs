@@ -1,14 +1,19 @@
 //! The daemon joins the parts. One task owns all state, feeds events to the rules, stores what changed and starts
 //! the effects. It holds no policy and never waits for an effect.
 
+mod doctor;
 mod effects;
+mod environment;
+mod follower;
 mod import;
 mod preflight;
 mod project;
 mod requests;
 mod runs;
+mod sampler;
 mod server;
 mod startup;
+mod verbs;
 mod watcher;
 
 use std::{collections::BTreeMap, path::Path, time::Duration};
@@ -28,7 +33,7 @@ use crate::{
     git::Objects,
     model::{text::*, *},
     store::Store,
-    system::{Home, memory},
+    system::{Home, clock, memory},
 };
 
 /// Timers stand still while the machine sleeps, so none is set for longer than this.
@@ -52,6 +57,8 @@ struct Daemon {
     /// Why the user's own config is not in force.
     machine_problem: Option<String>,
     watcher: Watcher,
+    sampler: sampler::Sampler,
+    sleep: clock::SleepWatch,
     mailbox: Mailbox,
 }
 
@@ -59,7 +66,7 @@ impl Daemon {
     async fn serve(mut self, mut mail: mpsc::UnboundedReceiver<Mail>) -> Result<()> {
         loop {
             self.step()?;
-            let wake = self.projects.values().filter_map(Project::next_wake).min();
+            let wake = self.projects.values().filter_map(Project::next_wake).chain(self.sampler.due).min();
             let sleep = wake.map(|at| {
                 Duration::try_from(at.duration_since(Timestamp::now())).unwrap_or_default().min(LONGEST_SLEEP)
             });
@@ -93,6 +100,9 @@ impl Daemon {
     /// Lets every project that has news, or that waits for the machine, do what is due.
     fn step(&mut self) -> Result<()> {
         let (now, mut memory) = (Timestamp::now(), None);
+        if let Some(time) = self.sleep.slept() {
+            self.projects.values_mut().for_each(|project| project.apply(Event::Slept(time)));
+        }
         let shared_slots = self.machine.max_agents.is_some();
         // A slot that a later project frees may be what an earlier one waits for, so those go round twice.
         let keys: Vec<_> =
@@ -108,6 +118,7 @@ impl Daemon {
                 project.answer_waiters(&self.store);
             }
         }
+        self.sample(now, memory.or(self.projects.values().next().map(|project| project.swarm.room().memory)));
         Ok(())
     }
 
@@ -116,13 +127,20 @@ impl Daemon {
             Some(memory) => memory,
             None => memory.insert(memory::read()?),
         };
-        let others = || {
-            self.projects.values().filter(|project| project.key != key).map(|project| project.swarm.slots_used()).sum()
-        };
+        let others = || self.projects.values().filter(|project| project.key != key).map(|project| &project.swarm);
         Ok(Room {
             memory,
             floor: self.machine.min_free_memory.0,
-            slots: self.machine.max_agents.map(|all| all.saturating_sub(others())),
+            slots: self
+                .machine
+                .max_agents
+                .map(|all| all.saturating_sub(others().map(|swarm| swarm.slots_used()).sum())),
+            check_slots: Some(
+                self.machine.max_checks.max(1).saturating_sub(others().map(|swarm| swarm.checks_running()).sum()),
+            ),
+            promised: others().map(|swarm| swarm.reserved()).sum(),
+            disk_short: memory::free_disk(self.home.state()).filter(|free| *free < self.machine.min_free_disk.0),
+            day_ends: clock::next_midnight(Timestamp::now()),
         })
     }
 

@@ -11,7 +11,7 @@ use super::Project;
 use crate::{
     agent::Agent,
     git::{Git, Objects},
-    model::INTEGRATION,
+    model::{AgentLabel, INTEGRATION},
     project::Config,
     system::{Environment, Home},
 };
@@ -25,7 +25,8 @@ pub fn check_repository(project: &Project) -> Result<()> {
     Ok(())
 }
 
-pub fn check(home: &Home, project: &Project, environment: &Environment) -> Result<()> {
+/// Returns the agents that are needed, the default one first.
+pub fn check(home: &Home, project: &Project, environment: &Environment) -> Result<Vec<AgentLabel>> {
     if let Some(problem) = project.config_problem.as_ref().or(project.tickets_problem.as_ref()) {
         bail!("{problem}");
     }
@@ -43,6 +44,18 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
         "the branch `swarm` keeps git from making branches under swarm/. Rename it with `git branch -m swarm NAME`"
     );
     git.check_identity()?;
+    let find =
+        |name: Option<&str>| Agent::find(home, commands, name, &project.root, environment).map(|agent| agent.label());
+    // The default agent need not exist while no ticket uses it.
+    let mut agents = vec![find(None).unwrap_or_default()];
+    agents.extend(
+        commands
+            .fallback
+            .as_deref()
+            .map(|name| find(Some(name)))
+            .transpose()
+            .map_err(|error| eyre!("{}: {error:#}", config.display()))?,
+    );
     let mut checked = HashSet::new();
     for ticket in project
         .swarm
@@ -59,13 +72,14 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
             ticket.branch()
         );
         if checked.insert(&ticket.agent) {
-            Agent::find(home, commands, ticket.agent.as_deref(), &project.root, environment).map_err(|error| {
+            let agent = find(ticket.agent.as_deref()).map_err(|error| {
                 eyre!(
                     "{}: {error:#}",
                     if ticket.agent.is_some() { place("agent") } else { config.display().to_string() }
                 )
             })?;
+            agents.extend(Some(agent).filter(|agent| !agents.contains(agent)));
         }
     }
-    Ok(())
+    Ok(agents)
 }

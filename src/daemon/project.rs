@@ -10,19 +10,22 @@ use std::{
 use color_eyre::{Result, eyre::eyre};
 use jiff::Timestamp;
 
-use super::{Responder, requests::respond, watcher::Watcher};
+use super::{Responder, environment, requests::respond, watcher::Watcher};
 use crate::{
-    git::{Objects, REDIRECTING_VARIABLES},
+    git::Objects,
     model::*,
     project::{Config, TicketFolder, folder},
     store::{Store, Update},
     swarm::{GraphFault, Swarm},
-    system::{Environment, Home, environment},
+    system::{Environment, Home},
     workspace::Workspace,
 };
 
 /// Editors and git write in several steps, so files are read a moment after they change.
 const SETTLE: Duration = Duration::from_millis(40);
+
+/// However short `check_timeout` is, git itself gets this long.
+const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 
 pub enum Awaited {
     Change { version: u64 },
@@ -55,14 +58,7 @@ pub struct Project {
     git_folder: Option<PathBuf>,
     reread_at: Option<Timestamp>,
     wake: Option<Timestamp>,
-    deliveries: HashMap<EffectId, Result<Delivery, String>>,
-}
-
-/// A run's own variables must not pass from a caller's pane to every agent.
-pub fn cleaned(mut environment: Environment) -> Environment {
-    let ours = |name: &str| name.starts_with("SWARMDECK_") && name != Home::VARIABLE;
-    environment.retain(|name, _| !REDIRECTING_VARIABLES.contains(&name.as_str()) && !ours(name));
-    environment
+    deliveries: HashMap<EffectId, Delivery>,
 }
 
 impl Project {
@@ -83,7 +79,7 @@ impl Project {
             lanes: HashMap::new(),
             stirred: true,
             home: home.clone(),
-            environment: Arc::new(cleaned(environment())),
+            environment: Arc::default(),
             shared: Arc::default(),
             saved_state: stored.as_ref().map(|stored| stored.state.clone()),
             loaded: None,
@@ -92,6 +88,11 @@ impl Project {
             deliveries: HashMap::new(),
             swarm: Swarm::new(stored.unwrap_or_default(), Timestamp::now()),
         };
+        let workspace = project.workspace();
+        let (found, lost) =
+            environment::recover(project.swarm.state(), project.swarm.pending().keys().map(|run| workspace.pane(*run)));
+        project.set_environment(found);
+        project.swarm.lose_variables(lost);
         project.reload();
         project
     }
@@ -107,6 +108,7 @@ impl Project {
             commands: Arc::new(self.swarm.state().settings.commands.clone()),
             environment: self.environment.clone(),
             root: self.root.clone(),
+            patience: self.swarm.state().settings.limits.check_timeout.max(LEAST_PATIENCE),
             shared: self.shared.clone(),
         }
     }
@@ -176,7 +178,11 @@ impl Project {
     pub fn read_tips(&mut self) {
         if let Ok(objects) = Objects::open(&self.root) {
             let base = objects.tip(&self.swarm.state().settings.commands.base);
-            self.swarm.apply(Event::Tips(Tips { base, integration: objects.tip(INTEGRATION) }));
+            let integration = objects.tip(INTEGRATION);
+            self.swarm.apply(Event::Tips(Tips { base, integration: integration.clone() }));
+            self.swarm.check_integration(|sha| {
+                integration.as_ref().is_none_or(|tip| objects.contains(tip, sha).unwrap_or(true))
+            });
         }
     }
 
@@ -208,13 +214,11 @@ impl Project {
                         *outcome = Outcome::Error(self.tickets_problem.clone().unwrap_or_default());
                     }
                 }
-                (Some(Action::Send { .. }), Outcome::Sent(delivery)) => {
-                    drop(self.deliveries.insert(*id, Ok(*delivery)))
-                }
-                (Some(Action::Send { .. }), Outcome::Error(why)) => drop(self.deliveries.insert(*id, Err(why.clone()))),
+                (Some(Action::Send { .. }), Outcome::Sent(delivery)) => _ = self.deliveries.insert(*id, *delivery),
                 _ => {}
             }
         }
+        self.version += u64::from(matches!(event, Event::Measured(_)));
         let queue_moved = matches!(&event, Event::Finished(id, _) if self.swarm.pending().get(id).is_some_and(|effect| effect.place == Place::Candidate));
         self.swarm.observe_time(Timestamp::now());
         self.swarm.apply(event);
@@ -274,12 +278,9 @@ impl Project {
                 _ if reply.is_closed() => {}
                 Awaited::Change { version } if *version != self.version => respond(reply, Ok(self.version)),
                 Awaited::Delivery(id) if !self.swarm.pending().contains_key(id) => {
-                    let delivery = deliveries.remove(id).unwrap_or(Ok(Delivery::Unconfirmed));
-                    respond(
-                        reply,
-                        delivery
-                            .map_err(|why| eyre!("the agent did not get it ({why}). It is kept for its next prompt")),
-                    );
+                    // One that missed its agent is kept for the next prompt.
+                    let delivery = deliveries.remove(id).unwrap_or(Delivery::Queued);
+                    respond(reply, Ok(delivery));
                 }
                 Awaited::Settled { subject, after } if self.swarm.is_settled(subject) => {
                     let entries = store.entries(&self.key, *after, 1000);

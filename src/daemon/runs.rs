@@ -1,77 +1,54 @@
 //! The effects that involve a pane. After a restart each finds its pane open, and only follows it again.
 
-use std::time::Duration;
-
 use color_eyre::Result;
 use serde_json::json;
 
-use super::effects::Job;
+use super::{effects::Job, follower::Follower};
 use crate::{
-    agent::{Agent, Invocation, Turns},
+    agent::{Agent, Invocation},
     assets,
     git::Objects,
-    model::{text::*, *},
-    pane::{Manner, Pane},
+    model::{text::printable, *},
+    pane::Manner,
     system::Environment,
     workspace::Launch,
 };
 
 const EVIDENCE_BYTES: usize = 6000;
-/// An agent reports a dialog or an error a moment before it has drawn it.
-const DRAWING_TIME: Duration = Duration::from_millis(200);
 /// Effects are numbered from 1, so this id is free for a prompt that is typed.
 const PROMPT_MESSAGE: u64 = 0;
 
 impl Job {
-    pub fn agent_for(&self, ticket: &Ticket) -> Result<Agent> {
+    pub fn agent(&self, name: Option<&String>) -> Result<Agent> {
         let workspace = &self.workspace;
         Agent::find(
             &workspace.home,
             &workspace.commands,
-            ticket.agent.as_deref(),
+            name.map(String::as_str),
             &workspace.root,
             &workspace.environment,
         )
     }
 
-    fn launch(&self, name: String, argv: Vec<String>, variables: Environment, manner: Manner) -> Result<Pane> {
-        let timeout = (manner == Manner::Closed).then_some(self.limits.check_timeout);
-        let (project, history_lines) = (self.project_name.clone(), self.history_lines);
-        self.workspace.open(
-            &self.place,
-            self.id,
-            Launch { name, project, argv, variables, manner, timeout, history_lines },
-        )
-    }
-
     pub fn work(&mut self, assignment: &Assignment) -> Result<Outcome> {
         let pane = self.workspace.pane(self.id);
-        let agent = self.agent_for(&assignment.ticket).inspect(|agent| {
-            self.report(Event::Opened(
-                self.id,
-                AgentLabel { name: agent.name.clone(), interactive: agent.spec.interactive },
-            ));
+        let agent = self.agent(assignment.agent.as_ref().or(assignment.ticket.agent.as_ref()));
+        let format = agent.as_ref().ok().and_then(|agent| {
+            self.report(Event::Opened(self.id, agent.label()));
+            agent.spec.transcript
         });
         if !pane.was_opened() {
             self.open_agent(&agent?, assignment)?;
         }
         self.turn = None;
-        let mut turns = Turns::default();
-        let exit = pane.follow(|entry| {
-            let report = turns.read(&entry.note).map(|report| match report {
-                Report::Dialog(_) => Report::Dialog(screen_text(&pane)),
-                Report::Trouble(why) if why.is_empty() => {
-                    Report::Trouble(format!("Its screen shows:\n\n{}", screen_text(&pane)))
-                }
-                report => report,
-            });
-            report.into_iter().for_each(|report| self.report(Event::Reported { run: self.id, seq: entry.seq, report }));
-        })?;
+        let mut follower = Follower::new(self, assignment, &pane, format);
+        let exit = pane.follow(|entry| follower.hear(entry))?;
+        follower.count();
         Ok(Outcome::Exited { exit, tail: pane.tail(EVIDENCE_BYTES) })
     }
 
-    fn open_agent(&self, agent: &Agent, assignment: &Assignment) -> Result<()> {
-        let (workspace, ticket) = (&self.workspace, &assignment.ticket);
+    fn prompt(&self, agent: &Agent, assignment: &Assignment) -> Result<String> {
+        let ticket = &assignment.ticket;
         let cause = match &assignment.brief {
             Brief::First => None,
             Brief::Retry(cause) | Brief::Resume(cause) => Some(cause.clone()),
@@ -79,63 +56,96 @@ impl Job {
         };
         let values = json!({
             "id": ticket.id, "title": ticket.title, "prompt": ticket.prompt, "owns": ticket.owns, "kind": ticket.kind,
-            "checks": workspace.commands.checks_of(ticket).collect::<Vec<_>>(), "interactive": agent.spec.interactive,
+            "checks": self.workspace.commands.checks_of(ticket).collect::<Vec<_>>(), "interactive": agent.spec.interactive,
             "attempt": assignment.attempt, "cause": cause, "conflicts": assignment.conflicts, "notes": assignment.notes,
         });
-        let prompt = printable(&assets::render(&workspace.home, "work.md", &values)?);
+        let template = if assignment.resume.is_some() { "resume.md" } else { "work.md" };
+        Ok(printable(&assets::render(&self.workspace.home, template, &values)?))
+    }
+
+    fn open_agent(&self, agent: &Agent, assignment: &Assignment) -> Result<()> {
+        let (workspace, ticket, prompt) = (&self.workspace, &assignment.ticket, self.prompt(agent, assignment)?);
         let prompt_file = workspace.write_prompt(self.id, &prompt)?;
-        let git_dir = Objects::open(&workspace.root)?.common_folder();
-        let (model, repo) = (ticket.model.as_deref(), &workspace.root);
+        // A model's name means nothing to another agent, so the ticket's is for its own and the project's for the default one.
+        let is = |name: Option<&String>| self.agent(name).is_ok_and(|other| other.name == agent.name);
+        let (own, default) = (is(ticket.agent.as_ref()), is(None));
+        let choose = |of_ticket: &Option<String>, of_project: &Option<String>| {
+            of_ticket.clone().filter(|_| own).or(of_project.clone().filter(|_| default))
+        };
+        let (model, effort) =
+            (choose(&ticket.model, &workspace.commands.model), choose(&ticket.effort, &workspace.commands.effort));
         let invocation = Invocation {
             ticket: ticket.id.as_str(),
             prompt: &prompt,
             prompt_file: &prompt_file,
-            model,
-            repo,
-            git_dir: &git_dir,
+            model: model.as_deref(),
+            effort: effort.as_deref(),
+            conversation: assignment.resume.as_deref(),
+            repo: &workspace.root,
+            git_dir: &Objects::open(&workspace.root)?.common_folder(),
         };
-        let argv = agent.argv(&workspace.home, &invocation, &workspace.environment)?;
-        let mut variables = ticket_variables(Some(&ticket.id), assignment.attempt);
-        variables.insert("SWARMDECK_PROMPT_FILE".into(), prompt_file.to_string_lossy().into_owned());
-        let interactive = agent.spec.interactive;
-        let pane = self.launch(
-            ticket.id.to_string(),
-            argv,
-            variables,
-            if interactive { Manner::Conversation } else { Manner::Plain },
-        )?;
-        if Agent::types_prompt(&agent.spec, &prompt) {
+        let mut line = agent.command_line(&workspace.home, &invocation, &workspace.environment)?;
+        line.files.iter().try_for_each(|(path, text)| workspace.write_for_agent(&self.place, path, text))?;
+        line.variables.extend(ticket_variables(Some(&ticket.id), assignment.attempt));
+        line.variables.insert("SWARMDECK_PROMPT_FILE".into(), prompt_file.to_string_lossy().into_owned());
+        let launch = Launch {
+            name: ticket.id.to_string(),
+            project: self.project_name.clone(),
+            argv: line.argv,
+            variables: line.variables,
+            manner: if agent.spec.interactive { Manner::Conversation } else { Manner::Plain },
+            confined: false,
+            timeout: None,
+            history_lines: self.machine.history_lines,
+            status: agent.spec.status.clone(),
+            quirks: agent.spec.quirks.clone(),
+        };
+        let pane = workspace.open(&self.place, self.id, launch)?;
+        if line.types_prompt {
             // If it has exited already, following it says so.
-            let _ = pane.deliver(PROMPT_MESSAGE, prompt);
+            let _ = pane.deliver(PROMPT_MESSAGE, prompt, false);
         }
         Ok(())
     }
 
-    pub fn check(&mut self, role: Role, command: String, subject: &Subject, attempt: u32) -> Result<Outcome> {
-        let pane = self.workspace.pane(self.id);
+    pub fn check(&mut self, role: Role, command: &str, subject: &Subject, attempt: u32) -> Result<Outcome> {
+        let (workspace, place, pane) = (&self.workspace, &self.place, self.workspace.pane(self.id));
         if !pane.was_opened() {
-            let mut variables = ticket_variables(subject.ticket(), attempt);
-            // Output goes to a terminal, so some tools would start a pager and wait for a key.
-            variables.extend(
-                [("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0")]
-                    .map(|(name, value)| (name.into(), value.into())),
-            );
+            if role == Role::Setup {
+                if workspace.is_set_up(place, command)? {
+                    return Ok(Outcome::Exited { exit: Exit::Code(0), tail: String::new() });
+                }
+                workspace.mark_set_up(place, None)?;
+            }
+            // An agent that can no longer be found may have been a sandboxed one.
+            let confined = self
+                .authors
+                .iter()
+                .any(|author| self.agent(author.as_ref()).map_or(true, |agent| agent.is_sandboxed()));
             let name = format!("{subject}-{role}").replace(' ', "-");
-            self.launch(name, vec!["/bin/sh".into(), "-c".into(), command], variables, Manner::Closed)?;
+            let mut launch =
+                Launch::check(name, self.project_name.clone(), command, confined, self.limits.check_timeout);
+            launch.variables.extend(ticket_variables(subject.ticket(), attempt));
+            workspace.open(place, self.id, launch)?;
         }
         self.turn = None;
-        Ok(Outcome::Exited { exit: pane.follow(|_| {})?, tail: pane.tail(EVIDENCE_BYTES) })
+        let exit = pane.follow(|_| {})?;
+        if role == Role::Setup && exit == Exit::Code(0) {
+            self.workspace.mark_set_up(&self.place, Some(command))?;
+        }
+        Ok(Outcome::Exited { exit, tail: pane.tail(EVIDENCE_BYTES) })
     }
 
-    pub fn send(&mut self, run: RunId, message: &Message) -> Result<Outcome> {
+    pub fn send(&mut self, run: RunId, message: &Message, now: bool) -> Result<Outcome> {
         let (template, values) = match message {
             Message::Redirect(text) => ("redirect.md", json!({"text": text})),
             Message::Nudge => ("nudge.md", json!({})),
+            Message::Stalled => ("stalled.md", json!({})),
             Message::Fix { evidence, conflicts } => ("fix.md", json!({"evidence": evidence, "conflicts": conflicts})),
         };
         let text = assets::render(&self.workspace.home, template, &values)?;
         self.turn = None;
-        Ok(Outcome::Sent(self.workspace.pane(run).deliver(self.id.0, text)?))
+        Ok(Outcome::Sent(self.workspace.pane(run).deliver(self.id.0, text, now)?))
     }
 }
 
@@ -143,10 +153,4 @@ fn ticket_variables(ticket: Option<&TicketId>, attempt: u32) -> Environment {
     let variables = ticket
         .map(|id| [("SWARMDECK_TICKET".into(), id.to_string()), ("SWARMDECK_ATTEMPT".into(), attempt.to_string())]);
     variables.into_iter().flatten().collect()
-}
-
-fn screen_text(pane: &Pane) -> String {
-    std::thread::sleep(DRAWING_TIME);
-    let rows: Vec<_> = pane.capture(0).unwrap_or_default().plain().filter(|row| !row.is_empty()).collect();
-    rows[rows.len().saturating_sub(20)..].join("\n")
 }

@@ -58,6 +58,8 @@ fn serve(home: Home, detach: bool) -> Result<()> {
             machine: Default::default(),
             machine_problem: None,
             watcher,
+            sampler: Default::default(),
+            sleep: Default::default(),
             mailbox: mailbox.clone(),
         };
         daemon.reload_machine();

@@ -59,7 +59,8 @@ pub fn run(prompt_file: &Path) -> Result<()> {
 }
 
 fn hook(event: &str, message: Option<&str>) -> Result<()> {
-    let hook = Hook { hook_event_name: event.into(), last_assistant_message: message.map(Into::into), error: None };
+    let hook =
+        Hook { hook_event_name: event.into(), last_assistant_message: message.map(Into::into), ..Hook::default() };
     Ok(hook.send(std::env::var(SOCKET_VARIABLE)?.as_ref())?)
 }
 

@@ -96,7 +96,11 @@ impl Stage {
         let home = self.client.home();
         std::fs::create_dir(&self.repo)?;
         // Scripted agents take a few megabytes each.
-        files::write_whole(&home.config().join("config.toml"), b"min_free_memory = \"64MiB\"\n", false)?;
+        files::write_whole(
+            &home.config().join("config.toml"),
+            b"min_free_memory = \"64MiB\"\nmin_free_disk = \"16MiB\"\n",
+            false,
+        )?;
         plan::write(&self.repo, home.exe())?;
         self.command("git", &["init", "--quiet", "--initial-branch=main"])?;
         self.command("git", &["config", "user.name", "swarmdeck demo"])?;
@@ -104,7 +108,7 @@ impl Stage {
         self.command("git", &["add", "--all"])?;
         self.command("git", &["commit", "--quiet", "-m", "Open the shop"])?;
         Client::new(home, self.client.project().clone(), true)
-            .call(Request::Start { environment: self.environment.clone() })
+            .call(Request::Start { environment: self.environment.clone(), until: None })
     }
 
     /// The human's part: redirect the agent that drifts, and approve each gate.
@@ -152,7 +156,7 @@ impl Stage {
         });
         ensure!(seen, "{id} never began to drift");
         let text = "Stop that. Only write the coupon function.".into();
-        self.client.call::<Delivery>(Request::Send { ticket: id.to_string(), text }).map(|_| true)
+        self.client.call::<Delivery>(Request::Send { ticket: id.to_string(), text, now: false }).map(|_| true)
     }
 
     fn strike(&self) -> Result<()> {

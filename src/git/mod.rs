@@ -8,8 +8,9 @@ mod worktree;
 use std::{
     ffi::OsStr,
     path::{Path, PathBuf},
-    process::{Command, Output, Stdio},
+    process::{Command, Output},
     sync::Arc,
+    time::Duration,
 };
 
 use color_eyre::{
@@ -23,7 +24,7 @@ use crate::{
         Sha,
         text::{printable, tail},
     },
-    system::Environment,
+    system::{Environment, process},
 };
 
 /// They would point git, or an agent's git, at whatever repository the caller was in.
@@ -38,15 +39,25 @@ const MAX_DIFF_BYTES: usize = 32 << 20;
 pub struct Git {
     folder: PathBuf,
     environment: Arc<Environment>,
+    /// A hook or a signing program may hang.
+    patience: Duration,
+    /// Where the hooks are, if the config would have them taken from the worktree, which an agent can write.
+    hooks: Option<PathBuf>,
 }
 
 impl Git {
     pub fn new(folder: &Path, environment: Arc<Environment>) -> Self {
-        Self { folder: folder.to_owned(), environment }
+        Self { folder: folder.to_owned(), environment, patience: Duration::from_mins(30), hooks: None }
+    }
+
+    /// For the user's own checkout, from which others are reached with [`Git::at`].
+    pub fn guarded(self, patience: Duration) -> Self {
+        let hooks = self.objects().ok().and_then(|objects| objects.hooks_path()).map(|path| self.folder.join(path));
+        Self { patience, hooks, ..self }
     }
 
     pub fn at(&self, folder: &Path) -> Self {
-        Self::new(folder, self.environment.clone())
+        Self { folder: folder.to_owned(), ..self.clone() }
     }
 
     pub fn folder(&self) -> &Path {
@@ -59,7 +70,9 @@ impl Git {
 
     fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
         let mut command = Command::new("git");
-        command.env_clear().envs(&*self.environment).current_dir(&self.folder).stdin(Stdio::null());
+        command.env_clear().envs(&*self.environment).current_dir(&self.folder);
+        command
+            .args(self.hooks.iter().flat_map(|hooks| ["-c".to_owned(), format!("core.hooksPath={}", hooks.display())]));
         // A worktree that has lost its `.git` file must not be taken for a part of a repository above it.
         command.env("GIT_CEILING_DIRECTORIES", self.folder.parent().unwrap_or(&self.folder));
         command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_EDITOR", "true")]);
@@ -68,7 +81,8 @@ impl Git {
     }
 
     fn output(&self, command: &mut Command) -> Result<Output> {
-        command.output().wrap_err_with(|| format!("cannot run git in {}; check that both exist", self.folder.display()))
+        process::output_within(command, self.patience)
+            .wrap_err_with(|| format!("git did not finish in {}", self.folder.display()))
     }
 
     fn finish(&self, command: &mut Command) -> Result<String> {
@@ -89,6 +103,25 @@ impl Git {
     /// For commands that print names with `-z`.
     fn list(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Vec<String>> {
         Ok(self.run(arguments)?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    pub fn ignored_folders(&self) -> Result<Vec<String>> {
+        let ignored = self.list(&["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"])?;
+        Ok(ignored.iter().filter_map(|path| path.strip_suffix('/')).map(str::to_owned).collect())
+    }
+
+    /// The files that are not ignored and whose names match one of these globs, in any folder.
+    pub fn files_named(&self, globs: &[&str]) -> Result<Vec<String>> {
+        let listing = ["ls-files", "--cached", "--others", "--exclude-standard", "-z", "--"].map(String::from);
+        let mut files = self.list(
+            &listing.into_iter().chain(globs.iter().map(|glob| format!(":(glob)**/{glob}"))).collect::<Vec<_>>(),
+        )?;
+        files.sort();
+        Ok(files)
+    }
+
+    pub fn is_tracked(&self, path: &str) -> Result<bool> {
+        Ok(!self.run(&["ls-files", "--", &format!(":(literal){path}")])?.is_empty())
     }
 
     pub fn check_identity(&self) -> Result<()> {

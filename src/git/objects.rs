@@ -84,6 +84,11 @@ impl Objects {
         usual.find(|branch| self.tip(branch).is_some()).or_else(|| self.current_branch()).unwrap_or("main".into())
     }
 
+    /// `core.hooksPath`, if it is relative.
+    pub fn hooks_path(&self) -> Option<PathBuf> {
+        self.0.config().ok()?.get_path("core.hooksPath").ok().filter(|path| path.is_relative())
+    }
+
     pub fn is_branch_name(name: &str) -> bool {
         git2::Branch::name_is_valid(name).unwrap_or(false)
     }

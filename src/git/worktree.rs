@@ -33,10 +33,11 @@ impl Git {
         })
     }
 
-    /// Makes the files exactly this commit's, apart from ignored ones, so that build caches last.
-    pub fn reset_to(&self, commit: &Sha) -> Result<()> {
+    /// Makes the files exactly this commit's, apart from ignored ones, so that build caches last. Returns
+    /// whether that deleted any untracked file.
+    pub fn reset_to(&self, commit: &Sha) -> Result<bool> {
         self.run(&["checkout", "--quiet", "--force", "--detach", &commit.0])?;
-        self.run(&["clean", "--quiet", "-ffd"]).map(drop)
+        self.run(&["clean", "-ffd"]).map(|removed| !removed.is_empty())
     }
 
     /// Deletes whatever is untracked at these paths, ignored or not.
@@ -46,7 +47,7 @@ impl Git {
             .try_for_each(|path| self.run(&["clean", "--quiet", "-fdx", "--", &format!(":(literal){path}")]).map(drop))
     }
 
-    /// Returns the files in conflict, which are left with their markers.
+    /// Returns the files in conflict, which are left with their markers. Commit hooks have seen both sides already.
     pub fn merge(&self, commit: &Sha, message: &str) -> Result<Vec<String>> {
         let merge = [
             "merge",
@@ -56,6 +57,7 @@ impl Git {
             "--no-squash",
             "--no-autostash",
             "--no-overwrite-ignore",
+            "--no-verify",
             "-m",
             message,
             &commit.0,

@@ -27,6 +27,7 @@ pub enum DecisionKind {
     Failed,
     Held,
     Refused,
+    Project,
 }
 
 /// Each is also the name of the command that makes it.

@@ -21,6 +21,8 @@ pub enum Place {
     Ticket(TicketId),
     /// Where candidates are merged and checked. No agent works there.
     Candidate,
+    /// Where `doctor` runs the checks. The rules never use it.
+    Rehearsal,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +31,7 @@ pub enum Action {
     /// Makes the checkout, or saves it and catches it up with the target.
     Prepare {
         ticket: Arc<Ticket>,
+        agent: Option<String>,
         branch: Option<String>,
         target: Target,
     },
@@ -41,9 +44,11 @@ pub enum Action {
         subject: Subject,
         attempt: u32,
     },
+    /// With `now`, the turn that is running is interrupted first.
     Send {
         run: RunId,
         message: Message,
+        now: bool,
     },
     Probe(RunId),
     End(RunId),
@@ -86,6 +91,9 @@ impl Action {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
     pub ticket: Arc<Ticket>,
+    pub agent: Option<String>,
+    /// The conversation to carry on.
+    pub resume: Option<String>,
     pub attempt: u32,
     pub brief: Brief,
     pub conflicts: Vec<String>,
@@ -97,6 +105,7 @@ pub struct Assignment {
 pub enum Message {
     Redirect(String),
     Nudge,
+    Stalled,
     Fix { evidence: String, conflicts: Vec<String> },
 }
 
@@ -126,6 +135,7 @@ pub struct Filing {
 pub enum FilingCause {
     Conflict,
     RedPhase,
+    RedTip(Target),
     Rejected,
 }
 
@@ -134,7 +144,6 @@ pub enum Outcome {
     Prepared {
         path: String,
         branch: String,
-        fresh: bool,
         conflicts: Vec<String>,
     },
     /// `tail` is the end of its output.
@@ -178,6 +187,15 @@ pub enum Event {
         report: Report,
     },
     Tips(Tips),
+    /// The memory of each run's process tree.
+    Measured(Vec<(RunId, u64)>),
+    Used {
+        ticket: TicketId,
+        usage: Vec<Usage>,
+        quota: Option<Quota>,
+    },
+    /// The machine was asleep for this long.
+    Slept(std::time::Duration),
 }
 
 /// What the machine has left for one project.
@@ -187,6 +205,14 @@ pub struct Room {
     pub floor: u64,
     /// The machine's `max_agents`, less the agents of other projects.
     pub slots: Option<u32>,
+    /// The machine's `max_checks`, less the checks of other projects.
+    pub check_slots: Option<u32>,
+    /// What the agents of other projects are expected to take yet.
+    pub promised: u64,
+    /// The bytes that are free, if that is below the disk floor.
+    pub disk_short: Option<u64>,
+    /// The next local midnight.
+    pub day_ends: jiff::Timestamp,
 }
 
 /// In bytes.

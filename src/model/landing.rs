@@ -19,13 +19,15 @@ pub enum Subject {
     Phase(Phase),
     /// The base branch, into the integration branch.
     Sync,
+    /// A target's tip by itself, to learn whether it is red. It goes nowhere.
+    Tip,
 }
 
 impl Subject {
     pub fn ticket(&self) -> Option<&TicketId> {
         match self {
             Self::Ticket(id) => Some(id),
-            Self::Phase(_) | Self::Sync => None,
+            Self::Phase(_) | Self::Sync | Self::Tip => None,
         }
     }
 }
@@ -37,6 +39,7 @@ impl std::fmt::Display for Subject {
             Self::Ticket(id) => id.fmt(f),
             Self::Phase(phase) => f.pad(&format!("phase {phase}")),
             Self::Sync => f.pad("base sync"),
+            Self::Tip => f.pad("the tip"),
         }
     }
 }
@@ -54,6 +57,8 @@ pub struct Landing {
     pub gates: Vec<Gate>,
     /// Why git last refused. It is tried again until git accepts.
     pub refusal: Option<String>,
+    /// The evidence of a red gate that may be the tip's fault.
+    pub excuse: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +69,7 @@ pub enum Step {
     Checking(RunId),
     Moving,
     AwaitingApproval,
+    AwaitingTip,
     Refused { retry_at: Timestamp },
 }
 

@@ -25,6 +25,7 @@ pub enum EntryKind {
     Retried,
     Redirected,
     Nudged,
+    Parked,
     Landed,
     Approved,
     Overruled,

@@ -1,5 +1,6 @@
 //! Plain data that every other part shares. Nothing here decides anything or does IO.
 
+mod agent;
 mod caller;
 mod decision;
 mod effect;
@@ -11,10 +12,12 @@ mod project;
 mod record;
 mod run;
 mod settings;
+mod spend;
 mod status;
 pub mod text;
 mod ticket;
 
+pub use agent::*;
 pub use caller::*;
 pub use decision::*;
 pub use effect::*;
@@ -26,6 +29,7 @@ pub use project::*;
 pub use record::*;
 pub use run::*;
 pub use settings::*;
+pub use spend::*;
 pub use status::*;
 pub use ticket::*;
 

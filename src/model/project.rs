@@ -29,6 +29,22 @@ pub struct ProjectState {
     pub stuck: Option<String>,
     /// The phase whose gate the human has been told of.
     pub announced: Option<Phase>,
+    /// The last tip that failed it by itself.
+    pub red: Option<Sha>,
+    /// The agents that `start` found, the default one first.
+    pub agents: Vec<AgentLabel>,
+    pub providers: BTreeMap<String, Provider>,
+    /// The most memory that an agent has lately needed.
+    pub peak: Option<u64>,
+    /// The end of the day that is being counted, and what it has cost.
+    pub today: (jiff::Timestamp, Spend),
+    pub over_budget: bool,
+    pub until: Option<jiff::Timestamp>,
+    /// How the last attempts failed, and the tickets that failed so with no claim in between.
+    pub streak: (String, Vec<TicketId>),
+    /// The variables that were set at `start`, each with 16 bits of a hash: enough to know its value again and no more.
+    pub variables: BTreeMap<String, u16>,
+    pub lost_variables: Vec<String>,
     pub last_effect: EffectId,
     pub last_entry: u64,
 }
@@ -40,6 +56,15 @@ pub enum Mode {
     NotStarted,
     Started,
     Paused,
+}
+
+/// What goes with the human's `start`.
+#[derive(Clone, Debug, Default)]
+pub struct Outset {
+    pub commands: Commands,
+    pub agents: Vec<AgentLabel>,
+    pub variables: BTreeMap<String, u16>,
+    pub until: Option<jiff::Timestamp>,
 }
 
 /// Everything that the rules need to carry on after a restart.

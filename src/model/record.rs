@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Powers, Role, Run, RunId, Sha, Target, Ticket};
+use super::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -27,8 +27,14 @@ pub struct Record {
     /// The agent, while its process lives.
     pub run: Option<Run>,
     pub past: Vec<PastRun>,
-    /// Redirects that came while no agent was open. They go into the next prompt.
-    pub notes: Vec<String>,
+    /// The agent that was last chosen for it.
+    pub agent: Option<String>,
+    pub conversation: Option<Conversation>,
+    /// Redirects that have not reached an agent, each with the effect that is trying. The next prompt takes them.
+    pub notes: Vec<(Option<EffectId>, String)>,
+    pub usage: Vec<Usage>,
+    /// What it had spent when the human last retried it. Its budget counts from there.
+    pub forgiven: Spend,
     pub started: Option<Timestamp>,
 }
 
@@ -47,7 +53,11 @@ impl Record {
             branch: None,
             run: None,
             past: Vec::new(),
+            agent: None,
+            conversation: None,
             notes: Vec::new(),
+            usage: Vec::new(),
+            forgiven: Spend::default(),
             started: None,
         }
     }
@@ -64,12 +74,14 @@ pub struct Spent {
     pub failures: u32,
     pub fix_rounds: u32,
     pub free_restarts: u32,
+    /// Turns in a row that ended in an error of no known kind.
+    pub troubles: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkout {
     pub path: String,
-    pub set_up: bool,
+
     /// Files that the last catch-up with the target left in conflict.
     pub conflicts: Vec<String>,
 }
@@ -90,7 +102,7 @@ pub enum Stage {
     Preparing(Brief),
     SettingUp(Brief),
     Working,
-    /// The agent is open and its turn ended with this question, or with no claim twice.
+    /// The agent's turn ended with this question, or with no claim twice.
     Asking(String),
     Collecting,
     /// The details are in its landing.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::RunId;
+use super::{AgentLabel, EffectId, RunId, Trouble};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,6 +25,9 @@ pub struct Run {
     /// It has begun a turn at least once.
     pub engaged: bool,
     pub nudged: bool,
+    /// It has been nudged for a stall, and has ended no turn since.
+    pub prodded: bool,
+    pub opened: Timestamp,
     /// When the watchdog next looks at it.
     pub due: Timestamp,
     /// The start of the stretch of work that `max_runtime` bounds.
@@ -35,18 +38,20 @@ pub struct Run {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct AgentLabel {
-    pub name: String,
-    pub interactive: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Activity {
     Working,
     Idle,
     /// A dialog is open, with this text.
     Dialog(String),
+    /// It has begun no turn and said nothing, and shows this.
+    Unknown(String),
+}
+
+impl Activity {
+    pub fn needs_human(&self) -> bool {
+        matches!(self, Self::Dialog(_) | Self::Unknown(_))
+    }
 }
 
 /// What a pane's journal says about an interactive agent.
@@ -59,7 +64,15 @@ pub enum Report {
     /// With the agent's last message, which is empty after an interrupt.
     TurnEnded(String),
     /// The turn ended in an error of the agent's provider.
-    Trouble(String),
+    Trouble {
+        trouble: Trouble,
+        evidence: String,
+        resets: Option<Timestamp>,
+    },
+    /// The id under which its conversation can be resumed.
+    Conversation(String),
+    /// This message has been typed and sent.
+    Delivered(EffectId),
 }
 
 /// How a pane's program ended.
@@ -85,15 +98,15 @@ impl std::fmt::Display for Exit {
 }
 
 /// Signs of life, read on demand.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Vitals {
-    /// Since its last output.
+    /// Since its last progress. For an interactive agent, output alone is none.
     pub quiet_for: Duration,
     /// Since a person's last key.
     pub typed_ago: Option<Duration>,
-    /// Of the whole process tree.
+    /// Of the process tree, less an interactive agent's own processes, whose spinner uses some.
     pub cpu: Duration,
-    pub memory: u64,
+    pub screen: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
-use super::{INTEGRATION, Target, Ticket};
+use super::{AgentSpec, Budget, INTEGRATION, Price, Target, Ticket};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -14,6 +14,14 @@ pub enum MergeMode {
     Phase,
     Ticket,
     Auto,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Permissions {
+    #[default]
+    Sandbox,
+    Bypass,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +37,13 @@ pub struct Commands {
     pub merge: MergeMode,
     pub agent: Option<String>,
     pub agents: BTreeMap<String, AgentSpec>,
+    pub fallback: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub permissions: Permissions,
+    pub network: bool,
+    pub writable: Vec<String>,
+    pub share: Vec<String>,
     pub copy: Vec<String>,
     pub setup: Option<String>,
     pub verify: Option<String>,
@@ -61,6 +76,12 @@ pub struct Limits {
     pub stall_after: Duration,
     pub max_runtime: Duration,
     pub check_timeout: Duration,
+    /// The first wait after a provider's error that names no time. It doubles from there.
+    pub provider_retry: Duration,
+    pub park_after: Duration,
+    /// In percent of a subscription's window.
+    pub max_usage: u32,
+    pub budget: Budget,
 }
 
 impl Default for Limits {
@@ -72,30 +93,12 @@ impl Default for Limits {
             stall_after: Duration::from_mins(15),
             max_runtime: Duration::from_hours(4),
             check_timeout: Duration::from_mins(30),
+            provider_retry: Duration::from_mins(1),
+            park_after: Duration::from_mins(1),
+            max_usage: 95,
+            budget: Budget::default(),
         }
     }
-}
-
-/// How to start an agent: a preset's file, or an `[agents.NAME]` table.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct AgentSpec {
-    pub command: Vec<String>,
-    /// Added when the ticket names a model.
-    #[serde(default)]
-    pub model_args: Vec<String>,
-    /// Added last. A prompt too long for an argument is typed instead.
-    #[serde(default)]
-    pub prompt_args: Vec<String>,
-    /// It stays open between turns and reports them through `swarmdeck hook`.
-    #[serde(default)]
-    pub interactive: bool,
-    /// Programs that its sandbox needs on Linux.
-    #[serde(default)]
-    pub linux_needs: Vec<String>,
-    /// Ask Codex for the hashes of the hooks in `command`, and trust those for this launch.
-    #[serde(default)]
-    pub trust_codex_hooks: bool,
 }
 
 /// The user's own `config.toml`.
@@ -105,12 +108,25 @@ pub struct MachineSettings {
     pub min_free_memory: ByteSize,
     /// Over all projects.
     pub max_agents: Option<u32>,
+    /// `setup` and `verify` runs at once, over all projects.
+    pub max_checks: u32,
+    pub min_free_disk: ByteSize,
+    /// By model.
+    pub prices: BTreeMap<String, Price>,
     pub history_lines: usize,
     pub theme: String,
 }
 
 impl Default for MachineSettings {
     fn default() -> Self {
-        Self { min_free_memory: ByteSize::gib(1), max_agents: None, history_lines: 10_000, theme: "default".into() }
+        Self {
+            min_free_memory: ByteSize::gib(1),
+            max_agents: None,
+            max_checks: 3,
+            min_free_disk: ByteSize::gib(1),
+            prices: BTreeMap::new(),
+            history_lines: 10_000,
+            theme: "default".into(),
+        }
     }
 }

@@ -25,6 +25,12 @@ pub struct Status {
     pub agents: u32,
     pub max_agents: u32,
     pub room: Room,
+    /// How many more agents the memory is expected to hold.
+    pub room_for: u64,
+    pub spend: Spend,
+    pub spend_today: Spend,
+    /// By agent, where it reports one.
+    pub quotas: Vec<(String, Quota)>,
     pub tickets: Vec<TicketView>,
     pub inbox: Vec<Decision>,
     /// Newest first.
@@ -48,6 +54,9 @@ pub struct TicketView {
     pub sha: Option<Sha>,
     pub unchecked: bool,
     pub agent: Option<String>,
+    /// Of its agent's process tree, in bytes.
+    pub memory: Option<u64>,
+    pub usage: Vec<Usage>,
     /// The pane that is open for it now: its agent's, or else a check's.
     pub pane: Option<PaneKey>,
     pub started: Option<Timestamp>,
@@ -71,9 +80,14 @@ pub enum StageName {
     Held,
     Preparing,
     Setup,
+    Starting,
     Working,
     Idle,
     Asking,
+    Unknown,
+    Limited,
+    #[serde(rename = "signed out")]
+    SignedOut,
     Collecting,
     Queued,
     Verifying,
@@ -129,6 +143,13 @@ impl TicketView {
         matches!(self.status, TicketStatus::Done | TicketStatus::Skipped)
     }
 
+    /// A message to everyone does not take back work that is finished and on its way to landing.
+    pub fn takes_broadcast(&self) -> bool {
+        use StageName::*;
+        self.status == TicketStatus::Running
+            && !matches!(self.stage, Collecting | Queued | Verifying | Ready | Landing | Held)
+    }
+
     /// What there is to say beyond its stage.
     pub fn detail(&self) -> String {
         let attempt = (self.attempts > 1).then(|| format!("attempt {}", self.attempts));
@@ -142,10 +163,10 @@ impl StageName {
     pub fn glyph(self) -> char {
         match self {
             Self::Draft | Self::Skipped => '–',
-            Self::Waiting => '○',
-            Self::Working | Self::Idle => '●',
+            Self::Waiting | Self::Limited => '○',
+            Self::Starting | Self::Working | Self::Idle => '●',
             Self::Preparing | Self::Setup | Self::Collecting | Self::Queued | Self::Verifying | Self::Landing => '◐',
-            Self::Held | Self::Asking | Self::Ready => '◆',
+            Self::Held | Self::Asking | Self::Unknown | Self::SignedOut | Self::Ready => '◆',
             Self::Landed => '✓',
             Self::Stopped | Self::Halted => '✗',
         }

@@ -6,6 +6,8 @@ use super::{MergeMode, Phase, TicketId};
 
 /// The `kind` of a ticket whose worktree starts with the base branch half merged in.
 pub const CONFLICT_KIND: &str = "conflict";
+/// The `kind` of a ticket that is there to make a red branch green.
+pub const REPAIR_KIND: &str = "repair";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ticket {
@@ -18,6 +20,7 @@ pub struct Ticket {
     pub owns: Vec<String>,
     pub agent: Option<String>,
     pub model: Option<String>,
+    pub effort: Option<String>,
     pub kind: Option<String>,
     /// Higher goes first.
     pub priority: i64,
@@ -44,6 +47,7 @@ impl Ticket {
             owns: Vec::new(),
             agent: None,
             model: None,
+            effort: None,
             kind: None,
             priority: 0,
             branch: None,
@@ -54,6 +58,10 @@ impl Ticket {
 
     pub fn branch(&self) -> String {
         self.branch.clone().unwrap_or_else(|| format!("swarm/{}", self.id))
+    }
+
+    pub fn is_repair(&self) -> bool {
+        self.kind.as_deref() == Some(REPAIR_KIND)
     }
 
     pub fn resolves_conflict(&self) -> bool {

@@ -132,8 +132,12 @@ impl Pane {
         ask!(self, Request::Script(inputs), Reply::Done => ())
     }
 
-    pub fn deliver(&self, id: u64, text: String) -> io::Result<Delivery> {
-        ask!(self, Request::Deliver { id, text }, Reply::Delivery(delivery) => delivery)
+    pub fn environment(&self) -> io::Result<Environment> {
+        ask!(self, Request::Environment, Reply::Environment(environment) => environment)
+    }
+
+    pub fn deliver(&self, id: u64, text: String, now: bool) -> io::Result<Delivery> {
+        ask!(self, Request::Deliver { id, text, now }, Reply::Delivery(delivery) => delivery)
     }
 
     /// Returns when nothing of the pane runs any more.

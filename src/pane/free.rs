@@ -51,7 +51,17 @@ impl FreePane {
         files::write_whole(&home.pane(&key).join("name"), name.as_bytes(), false)?;
         let label = Label { key, name, project: None, worker: caller_of(home, std::process::id()) == Caller::Worker };
         let Self { argv, folder, size, history_lines, .. } = self;
-        let spec = Spec { label, argv, folder, size, history_lines, manner: Manner::Plain, timeout: None };
+        let spec = Spec {
+            label,
+            argv,
+            folder,
+            size,
+            history_lines,
+            manner: Manner::Plain,
+            timeout: None,
+            status: Vec::new(),
+            quirks: Vec::new(),
+        };
         Pane::open(home, &spec, environment)?;
         Ok(spec.label)
     }

@@ -13,7 +13,7 @@ pub use free::{FreePane, find_pane, login_shell};
 pub use protocol::*;
 pub use registry::{caller_of, live_panes, remember_palette};
 
-pub use crate::terminal::{ProgramState, Size};
+pub use crate::terminal::Size;
 
 /// Set in every pane to its key. Hooks find their host by it.
 pub const KEY_VARIABLE: &str = "SWARMDECK_PANE";

@@ -9,8 +9,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    model::{Delivery, Exit, PaneKey, Vitals},
-    terminal::{Input, Look, Notice, Palette, ProgramState, Row, Size},
+    model::{Delivery, Exit, PaneKey, ProgramState, Quirk, StatusRule, Vitals},
+    system::Environment,
+    terminal::{Input, Look, Notice, Palette, Row, Size},
 };
 
 pub const VERSION: u32 = 1;
@@ -24,6 +25,8 @@ pub struct Spec {
     pub history_lines: usize,
     pub manner: Manner,
     pub timeout: Option<Duration>,
+    pub status: Vec<StatusRule>,
+    pub quirks: Vec<Quirk>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,11 +75,13 @@ pub enum Request {
     Type(Input),
     /// From a script.
     Script(Vec<Input>),
-    /// Types a message and submits it, when that is safe. An id is accepted once.
+    /// Types a message and submits it, when that is safe. An id is accepted once. `now` interrupts the turn first.
     Deliver {
         id: u64,
         text: String,
+        now: bool,
     },
+    Environment,
     Hook(Hook),
     /// Asks for the journal past this entry, and for every later entry as it comes.
     Follow {
@@ -112,6 +117,7 @@ pub enum Reply {
     },
     Description(Description),
     Vitals(Vitals),
+    Environment(Environment),
     Done,
     Refused(String),
 }
@@ -132,6 +138,12 @@ pub struct Capture {
 }
 
 impl Capture {
+    /// Leaves out blank rows.
+    pub fn last_rows(&self, count: usize) -> String {
+        let rows: Vec<_> = self.plain().filter(|row| !row.is_empty()).collect();
+        rows[rows.len().saturating_sub(count)..].join("\n")
+    }
+
     pub fn plain(&self) -> impl Iterator<Item = String> {
         self.history.iter().chain(&self.screen).map(|row| crate::terminal::line::plain(&row.text).trim_end().to_owned())
     }
@@ -149,11 +161,14 @@ pub struct Description {
     pub history_limit: usize,
 }
 
-/// The fields of an agent's hook that matter here, under the names that Codex and Claude Code share.
+/// The fields of an agent's hook that matter here, under the names that the agents share.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Hook {
     pub hook_event_name: String,
+    pub session_id: Option<String>,
+    pub transcript_path: Option<PathBuf>,
+    #[serde(alias = "prompt_response")]
     pub last_assistant_message: Option<String>,
     pub error: Option<String>,
 }
@@ -162,6 +177,15 @@ impl Hook {
     pub const PROMPT: &str = "UserPromptSubmit";
     pub const STOP: &str = "Stop";
     pub const FAILURE: &str = "StopFailure";
+
+    /// The second name of each pair is Gemini's.
+    pub fn is_prompt(&self) -> bool {
+        [Self::PROMPT, "BeforeAgent"].contains(&self.hook_event_name.as_str())
+    }
+
+    pub fn is_stop(&self) -> bool {
+        [Self::STOP, "AfterAgent"].contains(&self.hook_event_name.as_str())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -34,23 +34,27 @@ pub fn live_panes(home: &Home) -> Vec<Info> {
     live
 }
 
-/// The nearest host above a process decides who it is.
+/// The nearest host above a process decides who it is. With the daemon nearer, it is a git hook that runs an agent's code.
 pub fn caller_of(home: &Home, pid: u32) -> Caller {
-    let panes = live_panes(home);
-    if !panes.iter().any(|pane| pane.label.worker) {
-        return Caller::Human;
-    }
-    match process::lineage(pid).into_iter().find_map(|pid| panes.iter().find(|pane| pane.host_pid == pid)) {
-        Some(pane) if pane.label.worker => Caller::Worker,
-        _ => Caller::Human,
-    }
+    let (panes, daemon) = (live_panes(home), daemon_pid(home));
+    let verdict = |pid: u32| {
+        panes
+            .iter()
+            .find(|pane| pane.host_pid == pid)
+            .map(|pane| pane.label.worker)
+            .or((daemon == Some(pid)).then_some(true))
+    };
+    if process::lineage(pid).into_iter().find_map(verdict).unwrap_or(false) { Caller::Worker } else { Caller::Human }
+}
+
+fn daemon_pid(home: &Home) -> Option<u32> {
+    let lock = Some(home.daemon_lock()).filter(|lock| files::is_locked(lock))?;
+    std::fs::read_to_string(lock).ok()?.trim().parse().ok()
 }
 
 /// The daemon and other hosts may have been started from inside a pane, and must outlive it.
 pub(super) fn servers(home: &Home) -> Vec<u32> {
-    let lock = Some(home.daemon_lock()).filter(|lock| files::is_locked(lock));
-    let daemon = lock.and_then(|lock| std::fs::read_to_string(lock).ok()?.trim().parse().ok());
-    live_panes(home).iter().map(|pane| pane.host_pid).chain(daemon).collect()
+    live_panes(home).iter().map(|pane| pane.host_pid).chain(daemon_pid(home)).collect()
 }
 
 /// Agents ask for the colours as they start, mostly with nobody watching, so they get the last viewer's.

@@ -11,7 +11,7 @@ use color_eyre::Result;
 use serde::Deserialize;
 
 use crate::{
-    model::{AgentSpec, Commands, Limits, MachineSettings, MergeMode, Settings},
+    model::*,
     system::{Home, files, toml},
 };
 
@@ -23,7 +23,18 @@ const MAX_DURATION: Duration = Duration::from_hours(24 * 365);
 pub struct Config {
     pub name: Option<String>,
     pub base: Option<String>,
-    merge: Option<AnyCase>,
+    merge: Option<AnyCase<MergeMode>>,
+    permissions: Option<AnyCase<Permissions>>,
+    network: bool,
+    writable: Vec<String>,
+    share: Vec<InsidePath>,
+    fallback: Option<String>,
+    model: Option<String>,
+    effort: Option<String>,
+    provider_retry: Option<Span>,
+    park_after: Option<Span>,
+    max_usage: Option<Count<1>>,
+    budget: Budget,
     agent: Option<String>,
     copy: Vec<InsidePath>,
     setup: Option<String>,
@@ -52,6 +63,10 @@ impl Config {
     pub fn settings(self, default_base: impl FnOnce() -> String) -> Settings {
         let usual = Limits::default();
         let limits = Limits {
+            provider_retry: self.provider_retry.map_or(usual.provider_retry, |span| span.0),
+            park_after: self.park_after.map_or(usual.park_after, |span| span.0),
+            max_usage: self.max_usage.map_or(usual.max_usage, |count| count.0),
+            budget: self.budget,
             max_agents: self.max_agents.map_or(usual.max_agents, |count| count.0),
             max_attempts: self.max_attempts.map_or(usual.max_attempts, |count| count.0),
             max_fix_rounds: self.max_fix_rounds.map_or(usual.max_fix_rounds, |count| count.0),
@@ -64,6 +79,13 @@ impl Config {
             merge: self.merge.map(|merge| merge.0).unwrap_or_default(),
             agent: self.agent,
             agents: self.agents,
+            fallback: unless_blank(self.fallback),
+            model: unless_blank(self.model),
+            effort: unless_blank(self.effort),
+            permissions: self.permissions.map(|permissions| permissions.0).unwrap_or_default(),
+            network: self.network,
+            writable: self.writable,
+            share: self.share.into_iter().map(|path| path.0).collect(),
             copy: self.copy.into_iter().map(|path| path.0).collect(),
             setup: unless_blank(self.setup),
             verify: unless_blank(self.verify),
@@ -104,15 +126,16 @@ pub(super) fn unless_blank(text: Option<String>) -> Option<String> {
 }
 
 #[derive(Debug, Deserialize, serde::Serialize)]
-#[serde(try_from = "String")]
-pub(super) struct AnyCase(pub MergeMode);
+#[serde(try_from = "String", bound(deserialize = "T: clap::ValueEnum"))]
+pub(super) struct AnyCase<T>(pub T);
 
-impl TryFrom<String> for AnyCase {
+impl<T: clap::ValueEnum> TryFrom<String> for AnyCase<T> {
     type Error = String;
 
     fn try_from(word: String) -> Result<Self, String> {
-        let mode = clap::ValueEnum::from_str(word.trim(), true);
-        mode.map(Self).map_err(|_| format!("`merge` is \"phase\", \"ticket\" or \"auto\", not {word:?}"))
+        let words =
+            T::value_variants().iter().filter_map(T::to_possible_value).map(|value| format!("{:?}", value.get_name()));
+        T::from_str(word.trim(), true).map(Self).map_err(|_| format!("{word:?} is none of {}", text::list(words)))
     }
 }
 

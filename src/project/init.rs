@@ -31,7 +31,7 @@ const KINDS: [(&str, Option<&str>, &str); 17] = [
 const NODE_KINDS: usize = 6;
 
 /// Returns false if there is a config already, which is left as it is.
-pub fn init(root: &Path, base: &str) -> Result<bool> {
+pub fn init(root: &Path, base: &str, network: bool) -> Result<bool> {
     let path = Config::path(root);
     std::fs::create_dir_all(TicketFolder::new(root).path())?;
     if path.exists() {
@@ -47,8 +47,9 @@ pub fn init(root: &Path, base: &str) -> Result<bool> {
          {}\n\n\
          # Runs in each new worktree.\n{}\n\
          # Must pass before any work lands.\n{}\n\n\
+         # Whether agents may reach the network from their sandbox. `setup` and `verify` always may.\nnetwork = {network}\n\n\
          # merge = \"phase\"    # or \"ticket\" or \"auto\"\n\
-         # agent = \"codex\"    # or \"claude\"; the default is the first that is installed\n\
+         # agent = \"codex\"    # or \"claude\", \"gemini\" or \"opencode\"; the default is the first that is installed\n\
          # copy = [\".env\"]    # ignored files that each worktree needs\n\
          # max_agents = 7\n",
         line("base", Some(base), ""),

@@ -10,7 +10,7 @@ use serde::{
 };
 
 use super::config::{AnyCase, unless_blank};
-use crate::model::{Phase, Powers, Ticket, TicketId, text::explain_serde};
+use crate::model::{MergeMode, Phase, Powers, Ticket, TicketId, text::explain_serde};
 
 pub const MAX_FILE: ByteSize = ByteSize::mib(1);
 
@@ -35,7 +35,9 @@ struct FrontMatter {
     #[serde(skip_serializing_if = "Option::is_none")]
     branch: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    merge: Option<AnyCase>,
+    merge: Option<AnyCase<MergeMode>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effort: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     draft: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,6 +71,7 @@ pub fn parse(path: &Path, id: TicketId, text: &str) -> Result<Ticket> {
         owns: front.owns,
         agent: unless_blank(front.agent),
         model: unless_blank(front.model),
+        effort: unless_blank(front.effort),
         kind: unless_blank(front.kind),
         priority: front.priority.unwrap_or(0),
         branch: unless_blank(front.branch),
@@ -89,8 +92,9 @@ fn fold_key(line: &str) -> String {
 }
 
 pub fn render(ticket: &Ticket) -> Result<String> {
-    let Ticket { title, prompt, depends, phase, owns, agent, model, kind, priority, branch, draft, powers, .. } =
-        ticket.clone();
+    let Ticket {
+        title, prompt, depends, phase, owns, agent, model, effort, kind, priority, branch, draft, powers, ..
+    } = ticket.clone();
     let front = FrontMatter {
         title: unless_blank(Some(title)),
         depends,
@@ -98,6 +102,7 @@ pub fn render(ticket: &Ticket) -> Result<String> {
         owns,
         agent,
         model,
+        effort,
         kind,
         priority: Some(priority).filter(|priority| *priority != 0),
         branch,

@@ -90,6 +90,12 @@ impl Swarm {
         Ok(())
     }
 
+    /// A person has worked in the worktree of a ticket that was ready.
+    pub fn collect_again(&mut self, id: &TicketId) {
+        self.withdraw(&Subject::Ticket(id.clone()));
+        self.claim(id);
+    }
+
     /// A gate with nothing to merge only opens the next phase.
     fn approve_bare_gate(&mut self, subject: &Subject) -> Result<(), Refusal> {
         match (subject, self.gate_due()) {
@@ -134,7 +140,9 @@ impl Swarm {
         };
         self.log(Some(id), EntryKind::Overruled, "retry");
         self.wind_down(id, Stage::Waiting(brief), Clearing::Nothing);
-        self.edit(id).spent = Spent::default();
+        let record = self.edit(id);
+        (record.spent, record.forgiven) = (Spent::default(), Spend::of(&record.usage));
+        self.retry_providers();
         Ok(())
     }
 

@@ -4,9 +4,10 @@ use super::{Refusal, Swarm};
 use crate::model::*;
 
 impl Swarm {
-    pub fn forecast(&self, commands: &Commands) -> Result<Forecast, Refusal> {
+    pub fn forecast(&self, outset: Outset) -> Result<Forecast, Refusal> {
         let mut copy = self.clone();
-        copy.start(commands)?;
+        copy.start(Outset { agents: Vec::new(), ..outset })?;
+        copy.room.check_slots = None;
         // Only a started project waits for real branches, and the copy has none.
         copy.state.mode = Mode::Paused;
         copy.state.landings.clear();

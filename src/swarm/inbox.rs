@@ -24,7 +24,35 @@ impl Swarm {
             let choices: &[Choice] = if hold == Hold::Untrusted { &[Start, Skip] } else { &[Skip] };
             Some(decision(Subject::Ticket(id.clone()), DecisionKind::Held, "cannot start", &hold.to_string(), choices))
         });
-        self.phase_decision().into_iter().chain(landings).chain(tickets).chain(holds).collect()
+        self.project_decisions().chain(self.phase_decision()).chain(landings).chain(tickets).chain(holds).collect()
+    }
+
+    fn project_decisions(&self) -> impl Iterator<Item = Decision> {
+        let (likeness, tickets) = &self.state.streak;
+        let streak = self
+            .has_streak()
+            .then(|| ("is paused".to_owned(), format!("{} failed alike: {likeness}", text::list(tickets))));
+        let lost = Some(&self.state.lost_variables).filter(|lost| !lost.is_empty());
+        let lost = lost.map(|lost| ("is held".to_owned(), Hold::Environment(lost.clone()).to_string()));
+        let signed_out = self.state.providers.iter().filter_map(|(agent, provider)| {
+            let incident = provider.incident.as_ref().filter(|incident| incident.trouble == Trouble::SignedOut)?;
+            let waits = self
+                .records
+                .values()
+                .any(|record| record.agent.as_ref() == Some(agent) && matches!(record.stage, Stage::Waiting(_)));
+            waits.then(|| {
+                (
+                    format!("waits for {agent}"),
+                    format!("{agent} is signed out. Sign in, and the work resumes by itself.\n{}", incident.evidence),
+                )
+            })
+        });
+        let subject = Subject::Phase(self.open_phase());
+        let whole = move |(title, why): (String, String)| Decision {
+            id: "the project".into(),
+            ..decision(subject.clone(), DecisionKind::Project, &title, &why, &[Start])
+        };
+        streak.into_iter().chain(lost).chain(signed_out).map(whole)
     }
 
     fn phase_decision(&self) -> Option<Decision> {
@@ -89,6 +117,10 @@ pub(super) fn ticket_decision(record: &Record) -> Option<Decision> {
         (Stage::Working | Stage::Asking(_), Some(Activity::Dialog(text))) => {
             ask(DecisionKind::Dialog, "has a dialog open", text, &[Attach, Stop])
         }
+        (Stage::Working, Some(Activity::Unknown(text))) => {
+            ask(DecisionKind::Dialog, "has not begun, and shows this", text, &[Attach, Stop])
+        }
+        (Stage::Asking(question), None) => ask(DecisionKind::Question, "asks you", question, &[Send, Stop]),
         (Stage::Asking(question), _) => ask(DecisionKind::Question, "asks you", question, &[Send, Attach, Stop]),
         (Stage::Failed(cause), _) => ask(DecisionKind::Failed, "has halted", cause, overrule),
         (Stage::Stopped, _) => ask(DecisionKind::Failed, "is stopped", "You stopped it. Its work is saved.", overrule),

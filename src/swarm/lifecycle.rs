@@ -4,6 +4,8 @@ use super::{Swarm, with_output};
 use crate::model::{text::headline, *};
 
 const MAX_FREE_RESTARTS: u32 = 3;
+/// This many tickets that fail alike in a row point to a cause that they share.
+const STREAK: usize = 3;
 
 impl Swarm {
     /// Moves a ticket that was admitted, or whose agent is still open, into its checkout.
@@ -16,31 +18,37 @@ impl Swarm {
         };
         if brief.is_new_attempt() {
             (record.pinned, record.target, record.spent.fix_rounds) = (None, target, 0);
+            record.conversation = None;
         }
         (record.stage, record.keeps_paths) = (Stage::Preparing(brief), true);
-        let action =
-            Action::Prepare { ticket: record.terms().clone(), branch: record.branch.clone(), target: record.target };
+        let action = Action::Prepare {
+            ticket: record.terms().clone(),
+            agent: record.agent.clone(),
+            branch: record.branch.clone(),
+            target: record.target,
+        };
         self.begin_for(id, action);
     }
 
     pub(super) fn ticket_effect_finished(&mut self, id: &TicketId, action: Action, outcome: Outcome) {
         match (action, outcome) {
-            (action, Outcome::Prepared { path, branch, fresh, conflicts }) => {
+            (action, Outcome::Prepared { path, branch, conflicts }) => {
                 let record = self.edit(id);
-                let set_up = !fresh && record.checkout.as_ref().is_some_and(|checkout| checkout.set_up);
-                (record.checkout, record.branch) =
-                    (Some(Checkout { path: path.clone(), set_up, conflicts }), Some(branch));
+
+                (record.checkout, record.branch) = (Some(Checkout { path: path.clone(), conflicts }), Some(branch));
                 match action {
                     Action::Restore { .. } => self.log(Some(id), EntryKind::Saved, format!("restored into {path}")),
                     _ => self.prepared(id),
                 }
             }
             (Action::Check { command, .. }, Outcome::Exited { exit, tail }) => self.set_up(id, &command, exit, &tail),
-            (Action::Work(_), Outcome::Exited { exit, tail }) => self.agent_exited(id, exit, &tail),
+            (Action::Work(assignment), Outcome::Exited { exit, tail }) => {
+                self.agent_exited(id, *assignment, exit, &tail)
+            }
             (Action::Work(assignment), Outcome::Error(why)) => self.launch_failed(id, *assignment, why),
             (Action::Probe(_), Outcome::Vitals(vitals)) => self.probed(id, vitals),
             (Action::Probe(_), _) => self.probed(id, Vitals::default()),
-            (Action::Send { message, .. }, outcome) => self.sent(id, message, outcome),
+            (Action::Send { .. }, _) => {}
             (_, Outcome::Collected(head)) => self.enqueue_ticket(id, head),
             (_, Outcome::NoChange) => {
                 self.spend_attempt(id, "The agent claimed to be finished but changed nothing.".into())
@@ -58,8 +66,7 @@ impl Swarm {
     fn prepared(&mut self, id: &TicketId) {
         let record = &self.records[id];
         let Stage::Preparing(brief) = record.stage.clone() else { return };
-        let set_up = record.checkout.as_ref().is_some_and(|checkout| checkout.set_up);
-        match self.commands().setup.clone().filter(|_| !set_up) {
+        match self.commands().setup.clone() {
             Some(command) => {
                 let attempt = record.attempts + u32::from(brief.is_new_attempt());
                 let subject = Subject::Ticket(id.clone());
@@ -75,32 +82,38 @@ impl Swarm {
     fn set_up(&mut self, id: &TicketId, command: &str, exit: Exit, tail: &str) {
         let record = self.edit(id);
         let Stage::SettingUp(brief) = record.stage.clone() else { return };
-        match (exit, &mut record.checkout) {
-            (Exit::Code(0), Some(checkout)) => {
-                checkout.set_up = true;
-                self.brief_agent(id, brief);
-            }
-            (Exit::Lost, _) => self.restart_for_free(id, brief),
+        match exit {
+            Exit::Code(0) => self.brief_agent(id, brief),
+            Exit::Lost => self.restart_for_free(id, brief, "its pane was lost"),
+            // It worked before the agent's changes, so the agent is the one to mend it.
+            _ if self.records[id].attempts > 0 => self.brief_agent(id, brief),
             _ => self.hold_for_human(id, with_output(format!("setup (`{command}`) {exit}"), tail)),
         }
     }
 
     /// Gives the brief to the open conversation, or to a new run.
     fn brief_agent(&mut self, id: &TicketId, brief: Brief) {
-        let (now, due) = (self.now, self.next_look());
+        let (now, due) = (self.now, self.first_look());
         let record = self.edit(id);
         let conflicts = record.checkout.as_ref().map(|checkout| checkout.conflicts.clone()).unwrap_or_default();
         if let (Some(_), Brief::Fix(evidence)) = (&record.run, &brief) {
             return self.tell(id, Message::Fix { evidence: evidence.clone(), conflicts });
         }
         record.attempts += u32::from(brief.is_new_attempt());
-        let (attempt, notes) = (record.attempts, std::mem::take(&mut record.notes));
+        let (attempt, notes) = (record.attempts, record.notes.drain(..).map(|(_, text)| text).collect());
+        let same_agent = |conversation: &&Conversation| {
+            !conversation.unresumable && record.agent.as_ref().is_none_or(|agent| *agent == conversation.agent)
+        };
+        let (agent, resume) = (
+            record.agent.clone(),
+            record.conversation.as_ref().filter(same_agent).map(|conversation| conversation.id.clone()),
+        );
         let text = match &brief {
             Brief::First | Brief::Retry(_) => format!("attempt {attempt}: {}", record.terms().label()),
             Brief::Fix(_) => "run again with the evidence".to_owned(),
             Brief::Resume(_) => format!("attempt {attempt} resumes"),
         };
-        let assignment = Assignment { ticket: record.terms().clone(), attempt, brief, conflicts, notes };
+        let assignment = Assignment { ticket: record.terms().clone(), agent, resume, attempt, brief, conflicts, notes };
         let run = self.begin_for(id, Action::Work(Box::new(assignment)));
         let record = self.edit(id);
         record.stage = Stage::Working;
@@ -112,6 +125,8 @@ impl Swarm {
             activity: Activity::Working,
             engaged: false,
             nudged: false,
+            prodded: false,
+            opened: now,
             due,
             since: now,
             cpu: Default::default(),
@@ -123,26 +138,43 @@ impl Swarm {
     fn launch_failed(&mut self, id: &TicketId, assignment: Assignment, why: String) {
         let record = self.edit(id);
         record.attempts -= u32::from(assignment.brief.is_new_attempt());
-        record.notes.splice(0..0, assignment.notes);
+        record.notes.splice(0..0, assignment.notes.into_iter().map(|text| (None, text)));
         record.run = None;
         record.stage = Stage::Preparing(assignment.brief);
         self.hold_for_human(id, why);
     }
 
-    fn agent_exited(&mut self, id: &TicketId, exit: Exit, tail: &str) {
+    fn agent_exited(&mut self, id: &TicketId, assignment: Assignment, exit: Exit, tail: &str) {
         self.cancel(&Place::Ticket(id.clone()), |action| matches!(action, Action::Probe(_)));
+        let Some(run) = self.edit(id).run.take() else { return };
+        self.learn_peak(run.id);
         let record = self.edit(id);
-        let interactive = record.run.take().and_then(|run| run.agent).is_some_and(|agent| agent.interactive);
         // After a claim the work speaks for itself, and a later red gate starts a new run.
         if !matches!(record.stage, Stage::Working | Stage::Asking(_)) {
             return;
         }
+        let interactive = run.agent.is_some_and(|agent| agent.interactive);
+        // An agent that began no turn never heard its brief.
+        let unheard = interactive && !run.engaged;
+        if unheard {
+            record.notes.splice(0..0, assignment.notes.into_iter().map(|text| (None, text)));
+        }
+        let again = match assignment.brief {
+            brief @ Brief::Fix(_) if unheard || !interactive => brief,
+            _ => Brief::Resume("The work was interrupted, through no fault of yours.".into()),
+        };
         match exit {
-            Exit::Code(0) if !interactive => self.claim(id),
-            Exit::Code(0) => self.spend_attempt(id, with_output("The agent exited without a claim".into(), tail)),
-            Exit::Lost => {
-                self.restart_for_free(id, Brief::Resume("Its terminal was lost, through no fault of its own.".into()))
+            Exit::Lost if matches!(record.stage, Stage::Asking(_)) => {}
+            Exit::Lost => self.restart_for_free(id, again, "its pane was lost"),
+            _ if unheard && assignment.resume.is_some() => {
+                record.conversation.iter_mut().for_each(|conversation| conversation.unresumable = true);
+                self.restart_for_free(id, again, "its conversation could not be resumed");
             }
+            Exit::Code(0) if !interactive && record.notes.is_empty() => self.claim(id),
+            Exit::Code(0) if !interactive => {
+                record.stage = Stage::Waiting(Brief::Resume("A message came as the last run ended.".into()))
+            }
+            Exit::Code(0) => self.spend_attempt(id, with_output("The agent exited without a claim".into(), tail)),
             _ => self.spend_attempt(id, with_output(format!("The agent {exit}"), tail)),
         }
     }
@@ -150,9 +182,11 @@ impl Swarm {
     pub(super) fn claim(&mut self, id: &TicketId) {
         let record = self.edit(id);
         (record.stage, record.spent.free_restarts) = (Stage::Collecting, 0);
+        let run = record.run.as_ref().map(|run| run.id);
         let (ticket, target) = (record.terms().clone(), record.target);
         let branch = record.branch.clone().unwrap_or_else(|| ticket.branch());
         self.begin_for(id, Action::Collect { ticket, branch, target });
+        run.into_iter().for_each(|run| self.learn_peak(run));
         self.log(Some(id), EntryKind::Claimed, "the agent says it is finished");
     }
 
@@ -178,6 +212,9 @@ impl Swarm {
     }
 
     pub(super) fn spend_attempt(&mut self, id: &TicketId, cause: String) {
+        if self.ends_streak(id, &cause) {
+            return self.wind_down(id, Stage::Waiting(Brief::Retry(cause)), Clearing::Nothing);
+        }
         let limit = self.limits().max_attempts;
         let spent = &mut self.edit(id).spent;
         spent.failures += 1;
@@ -188,14 +225,65 @@ impl Swarm {
         self.wind_down(id, Stage::Waiting(Brief::Retry(cause)), Clearing::Nothing);
     }
 
-    fn restart_for_free(&mut self, id: &TicketId, brief: Brief) {
+    /// Returns true if this failure is, or follows, the one that shows a shared cause. None of those costs an attempt.
+    fn ends_streak(&mut self, id: &TicketId, cause: &str) -> bool {
+        let likeness =
+            format!("{} {}", gist(cause), cause.lines().skip(1).last().unwrap_or_default()).trim_end().to_owned();
+        if self.state.streak.0 != likeness {
+            self.state.streak = (likeness.clone(), Vec::new());
+        }
+        let (tickets, before) = (&mut self.state.streak.1, STREAK - 1);
+        let completes = tickets.len() == before && !tickets.contains(id);
+        if !tickets.contains(id) {
+            tickets.push(id.clone());
+        }
+        let tickets = tickets.clone();
+        if completes {
+            for earlier in &tickets[..before] {
+                let record = self.edit(earlier);
+                record.spent.failures = 0;
+                if let Stage::Failed(cause) = &record.stage {
+                    record.stage = Stage::Waiting(Brief::Retry(cause.clone()));
+                }
+            }
+            self.state.mode = Mode::Paused;
+            self.log(
+                None,
+                EntryKind::Alert,
+                format!("paused: {} failed alike, which costs them nothing. {likeness}", text::list(&tickets)),
+            );
+        }
+        tickets.len() >= STREAK
+    }
+
+    pub(super) fn has_streak(&self) -> bool {
+        self.state.streak.1.len() >= STREAK && self.state.mode == Mode::Paused
+    }
+
+    pub(super) fn restart_for_free(&mut self, id: &TicketId, brief: Brief, why: &str) {
         let spent = &mut self.edit(id).spent;
         spent.free_restarts += 1;
         if spent.free_restarts > MAX_FREE_RESTARTS {
-            return self.hold_for_human(id, format!("its pane was lost again after {MAX_FREE_RESTARTS} restarts"));
+            return self
+                .hold_for_human(id, format!("After {MAX_FREE_RESTARTS} restarts with no progress, {why} again."));
         }
-        self.log(Some(id), EntryKind::Retried, "its pane was lost; restarting at no cost");
+        self.log(Some(id), EntryKind::Retried, format!("{why}; it restarts at no cost"));
         self.wind_down(id, Stage::Waiting(brief), Clearing::Nothing);
+    }
+
+    /// Ends a working agent, to be resumed when whatever holds it is over. A brief that it never heard is kept.
+    pub(super) fn suspend(&mut self, id: &TicketId, why: String) {
+        let unheard = self.records[id].run.as_ref().filter(|run| !run.engaged).and_then(|run| {
+            match &self.pending.get(&run.id)?.action {
+                Action::Work(assignment) => Some(assignment.clone()),
+                _ => None,
+            }
+        });
+        let brief = unheard.as_ref().map(|assignment| assignment.brief.clone()).filter(|brief| !brief.is_new_attempt());
+        self.edit(id)
+            .notes
+            .splice(0..0, unheard.into_iter().flat_map(|assignment| assignment.notes).map(|text| (None, text)));
+        self.wind_down(id, Stage::Waiting(brief.unwrap_or(Brief::Resume(why))), Clearing::Nothing);
     }
 
     fn halt(&mut self, id: &TicketId, cause: String) {
@@ -203,7 +291,7 @@ impl Swarm {
         self.wind_down(id, Stage::Failed(cause), Clearing::Nothing);
     }
 
-    fn hold_for_human(&mut self, id: &TicketId, why: String) {
+    pub(super) fn hold_for_human(&mut self, id: &TicketId, why: String) {
         let then = match &self.records[id].stage {
             Stage::Preparing(brief) | Stage::SettingUp(brief) => brief.clone(),
             _ => Brief::Resume(why.clone()),

@@ -4,17 +4,22 @@
 //! [`Swarm::take_changes`] hands over what must be stored and carried out.
 
 mod answer;
+mod baseline;
+mod budget;
 mod forecast;
 mod graph;
 mod inbox;
 mod lifecycle;
+mod memory;
 mod owns;
 mod phase;
 mod plan;
+mod providers;
 mod queue;
 mod schedule;
 mod turns;
 mod view;
+mod watchdog;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -36,6 +41,9 @@ pub struct Swarm {
     /// Every ticket, in the order in which it should get a slot.
     ranking: Vec<TicketId>,
     tips: Tips,
+    gauges: BTreeMap<RunId, memory::Gauge>,
+    /// When an agent was last ended to free memory.
+    relieved: Option<Timestamp>,
     room: Room,
     now: Timestamp,
     changes: Changes,
@@ -57,7 +65,18 @@ impl Swarm {
         let records = records.into_iter().map(|record| (record.ticket.id.clone(), record)).collect();
         let ranking = graph::rank(&records);
         let tips = state.synced.clone();
-        Self { state, records, pending, ranking, tips, room: Room::default(), now, changes: Changes::default() }
+        Self {
+            state,
+            records,
+            pending,
+            ranking,
+            tips,
+            gauges: BTreeMap::new(),
+            relieved: None,
+            room: Room::default(),
+            now,
+            changes: Changes::default(),
+        }
     }
 
     /// Sets the time and the room under which the next calls are decided.
@@ -75,6 +94,9 @@ impl Swarm {
             Event::Opened(run, agent) => self.opened(run, agent),
             Event::Reported { run, seq, report } => self.reported(run, seq, report),
             Event::Tips(tips) => self.tips = tips,
+            Event::Measured(readings) => self.measured(readings),
+            Event::Used { ticket, usage, quota } => self.used(&ticket, usage, quota),
+            Event::Slept(time) => self.slept(time),
         }
     }
 
@@ -83,7 +105,10 @@ impl Swarm {
         if self.state.mode == Mode::NotStarted {
             return;
         }
+        self.enforce_budgets();
+        self.guard_memory();
         self.watch();
+        self.release_excused();
         self.advance_phase();
         self.advance_queue();
         self.schedule();
@@ -95,7 +120,8 @@ impl Swarm {
             Step::Refused { retry_at } => Some(retry_at),
             _ => None,
         });
-        self.watched().map(|(_, due)| due).chain(refused).chain(self.memory_recheck()).min()
+        let holds = self.machine_recheck().into_iter().chain(self.provider_wakes()).chain(self.budget_wakes());
+        self.watched().map(|(_, due)| due).chain(refused).chain(holds).min()
     }
 
     pub fn take_changes(&mut self) -> Changes {
@@ -104,6 +130,10 @@ impl Swarm {
 
     pub fn state(&self) -> &ProjectState {
         &self.state
+    }
+
+    pub fn room(&self) -> Room {
+        self.room
     }
 
     pub fn records(&self) -> &BTreeMap<TicketId, Record> {
@@ -126,7 +156,7 @@ impl Swarm {
         self.changes.ended.push(id);
         match effect.place {
             Place::Ticket(ticket) => self.ticket_effect_finished(&ticket, effect.action, outcome),
-            Place::Candidate => self.queue_effect_finished(effect.action, outcome),
+            Place::Candidate | Place::Rehearsal => self.queue_effect_finished(effect.action, outcome),
         }
     }
 

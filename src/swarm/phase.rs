@@ -19,7 +19,7 @@ impl Swarm {
         self.records.values().any(is_unreleased)
     }
 
-    fn is_filing(&self) -> bool {
+    pub(super) fn is_filing(&self) -> bool {
         self.pending.values().any(|effect| matches!(effect.action, Action::File(_)))
     }
 
@@ -95,6 +95,25 @@ impl Swarm {
         let mending = self.is_filing() || (self.state.behind && open().any(|record| record.ticket.resolves_conflict()));
         if needed && !mending && self.state.stuck.is_none() {
             self.enqueue(Subject::Sync, base, Target::Integration);
+        }
+    }
+
+    /// Someone has moved the integration branch. A ticket whose work that dropped is done no longer.
+    pub fn check_integration(&mut self, holds: impl Fn(&Sha) -> bool) {
+        if self.tips.integration.is_none() || self.tips.integration == self.state.synced.integration {
+            return;
+        }
+        let dropped =
+            self.records.values().filter(|record| is_unreleased(record)).filter_map(|record| match &record.stage {
+                Stage::Done(Landed { sha: Some(sha), .. }) if !holds(sha) => {
+                    Some((record.ticket.id.clone(), sha.clone()))
+                }
+                _ => None,
+            });
+        for (id, sha) in dropped.collect::<Vec<_>>() {
+            let cause = format!("{INTEGRATION} was moved, and no longer holds this ticket's commit {sha}.");
+            self.log(Some(&id), EntryKind::Alert, format!("halted: {cause}"));
+            self.edit(&id).stage = Stage::Failed(cause);
         }
     }
 

@@ -66,7 +66,8 @@ impl Swarm {
         }
     }
 
-    pub fn start(&mut self, commands: &Commands) -> Result<(), Refusal> {
+    pub fn start(&mut self, outset: Outset) -> Result<(), Refusal> {
+        let commands = &outset.commands;
         let open = self.records.values().filter(|record| !record.stage.is_finished() && !record.ticket.draft);
         if let Some(record) = open.into_iter().find(|record| is_unchecked(commands, &record.ticket)) {
             return Err(Refusal(format!("{}: {}", record.ticket.id, Hold::Unchecked)));
@@ -81,6 +82,11 @@ impl Swarm {
             }
         }
         self.retry_refused(|_| true);
+        self.retry_providers();
+        // Tokens that had no price have been brought to the human, who has answered with this.
+        self.state.today.1.unpriced = 0;
+        (self.state.agents, self.state.variables, self.state.until) = (outset.agents, outset.variables, outset.until);
+        (self.state.lost_variables, self.state.streak) = Default::default();
         if self.state.mode != Mode::Started {
             self.state.mode = Mode::Started;
             self.log(None, EntryKind::Project, "started");
@@ -96,9 +102,24 @@ impl Swarm {
             return Err(Refusal(message));
         }
         self.state.settings.commands = commands.clone();
-        self.state.green = None;
+        (self.state.green, self.state.red) = (None, None);
         self.recheck_landings();
         Ok(())
+    }
+
+    /// After a restart, these were needed and could not be recovered.
+    pub fn lose_variables(&mut self, names: Vec<String>) {
+        if std::mem::replace(&mut self.state.lost_variables, names.clone()) != names && !names.is_empty() {
+            self.log(None, EntryKind::Alert, Hold::Environment(names).to_string());
+        }
+    }
+
+    /// Removes, safely, the worktrees that finished tickets still have.
+    pub fn clean(&mut self) {
+        let left = self.records.values().filter(|record| record.stage.is_finished() && record.checkout.is_some());
+        for ticket in left.map(|record| record.ticket.id.clone()).collect::<Vec<_>>() {
+            self.begin_for(&ticket.clone(), Action::Release { ticket, clearing: Clearing::Checkout });
+        }
     }
 
     pub fn pause(&mut self) {

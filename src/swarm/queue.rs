@@ -8,8 +8,10 @@ use crate::model::{text::list, *};
 const RETRY_REFUSED: Duration = Duration::from_secs(3);
 const CHECKS_KEPT: usize = 20;
 
+/// Or on a repair ticket, which is just as far out of its own hands.
 pub(super) fn waits_on_human(landing: &Landing) -> bool {
-    landing.step == Step::AwaitingApproval || (landing.refusal.is_some() && !matches!(landing.step, Step::Checking(_)))
+    matches!(landing.step, Step::AwaitingApproval | Step::AwaitingTip)
+        || (landing.refusal.is_some() && !matches!(landing.step, Step::Checking(_)))
 }
 
 impl Swarm {
@@ -26,8 +28,11 @@ impl Swarm {
     }
 
     pub(super) fn enqueue_ticket(&mut self, id: &TicketId, head: Sha) {
+        let parks_at = self.now + self.limits().park_after;
+        self.state.streak = Default::default();
         let record = self.edit(id);
         record.stage = Stage::Landing;
+        record.run.iter_mut().for_each(|run| run.due = parks_at);
         let target = record.target;
         let subject = Subject::Ticket(id.clone());
         self.enqueue(subject, head, target);
@@ -36,7 +41,7 @@ impl Swarm {
     pub(super) fn enqueue(&mut self, subject: Subject, head: Sha, target: Target) {
         let approval = self.approval_for(&subject, target);
         // The base goes into the integration branch before anything else is checked against that.
-        let place = if subject == Subject::Sync { 0 } else { self.state.landings.len() };
+        let place = if matches!(subject, Subject::Sync | Subject::Tip) { 0 } else { self.state.landings.len() };
         let landing = Landing {
             subject,
             head,
@@ -46,6 +51,7 @@ impl Swarm {
             candidate: None,
             gates: Vec::new(),
             refusal: None,
+            excuse: None,
         };
         self.state.landings.insert(place, landing);
     }
@@ -61,7 +67,7 @@ impl Swarm {
                 }
             }
             Subject::Phase(_) => false,
-            Subject::Sync => true,
+            Subject::Sync | Subject::Tip => true,
         };
         if automatic { Verdict::Passed } else { Verdict::NeedsHuman }
     }
@@ -70,7 +76,7 @@ impl Swarm {
         let commands = self.commands();
         let checks: Vec<_> = match subject {
             Subject::Ticket(id) => commands.checks_of(self.records[id].terms()).collect(),
-            Subject::Phase(_) => commands.verify.iter().collect(),
+            Subject::Phase(_) | Subject::Tip => commands.verify.iter().collect(),
             Subject::Sync => Vec::new(),
         };
         let gate = |role, command: &String| Gate { role, command: command.clone(), verdict: Verdict::Pending };
@@ -120,6 +126,9 @@ impl Swarm {
         let next = self.state.landings.iter().position(|landing| landing.step == Step::Queued);
         let Some(index) = next.filter(|_| self.active().is_none()) else { return };
         let check_out = !self.gates_for(&self.state.landings[index].subject).is_empty();
+        if check_out && self.room.check_slots.is_some_and(|slots| self.checks_running() >= slots) {
+            return;
+        }
         let landing = &mut self.state.landings[index];
         landing.step = Step::Merging;
         let passed = landing.gates.iter().all(|gate| gate.verdict == Verdict::Passed);
@@ -166,6 +175,9 @@ impl Swarm {
         let Some(candidate) = landing.candidate else { return };
         let step = if let Some(gate) = landing.gates.iter().find(|gate| gate.verdict != Verdict::Passed) {
             Step::Checking(self.run_gate(landing.subject, gate.clone()))
+        } else if landing.subject == Subject::Tip {
+            self.state.landings.remove(index);
+            return self.state.green = Some(candidate.sha);
         } else if landing.approval == Verdict::Passed {
             self.begin(Place::Candidate, Action::Move { target: landing.target, candidate });
             Step::Moving
@@ -213,8 +225,12 @@ impl Swarm {
     }
 
     fn landing_red(&mut self, index: usize, evidence: String) {
+        if self.may_blame_tip(index, &evidence) {
+            return;
+        }
         let landing = self.state.landings.remove(index);
         match landing.subject {
+            Subject::Tip => self.tip_is_red(landing, evidence),
             Subject::Ticket(id) => self.red(&id, evidence),
             Subject::Phase(_) if landing.gates.iter().any(|gate| matches!(gate.verdict, Verdict::Failed(_))) => {
                 self.file_repair(FilingCause::RedPhase, evidence);
@@ -265,6 +281,7 @@ impl Swarm {
                 self.spread(Target::Integration);
                 self.pass_phase(*phase);
             }
+            Subject::Tip => {}
             Subject::Sync => {
                 if self.tips.base.as_ref() == Some(&head) {
                     self.spread(Target::Base);

@@ -7,12 +7,17 @@ use jiff::Timestamp;
 use super::{Swarm, owns, plan::is_unchecked};
 use crate::model::*;
 
-const MEMORY_RECHECK: Duration = Duration::from_secs(2);
+const MACHINE_RECHECK: Duration = Duration::from_secs(2);
 
 /// What the tickets in flight, and those admitted before this one, have taken.
 struct Taken<'a> {
     open_phase: Phase,
     slots: u32,
+    setups: u32,
+    /// Memory that is promised and not taken yet, and what one more agent would add.
+    reserved: u64,
+    peak: u64,
+    agents: Vec<&'a str>,
     owners: Vec<(&'a Ticket, &'a Stage)>,
 }
 
@@ -21,7 +26,11 @@ impl Swarm {
         if self.state.mode != Mode::Started || self.slots_used() >= self.limits().max_agents {
             return;
         }
-        for id in self.admitted(self.state.mode) {
+        let admitted = self
+            .decide(self.state.mode)
+            .filter_map(|(id, agent)| Some((id.clone(), agent.ok()?.map(|agent| agent.name.clone()))));
+        for (id, agent) in admitted.collect::<Vec<_>>() {
+            self.edit(&id).agent = agent;
             self.prepare(&id);
         }
     }
@@ -32,7 +41,23 @@ impl Swarm {
 
     /// Every ticket that wants to start, best first, with what holds it. Those with no hold can all start together.
     pub fn admissions(&self, mode: Mode) -> impl Iterator<Item = (&TicketId, Option<Hold>)> {
-        let mut taken = Taken { open_phase: self.open_phase(), slots: self.slots_used(), owners: Vec::new() };
+        self.decide(mode).map(|(id, agent)| (id, agent.err()))
+    }
+
+    fn decide(&self, mode: Mode) -> impl Iterator<Item = (&TicketId, Result<Option<&AgentLabel>, Hold>)> {
+        let at_work = self
+            .records
+            .values()
+            .filter(|record| matches!(record.stage, Stage::Preparing(_) | Stage::SettingUp(_) | Stage::Working));
+        let mut taken = Taken {
+            open_phase: self.open_phase(),
+            slots: self.slots_used(),
+            setups: self.checks_running(),
+            reserved: self.reserved() + self.room.promised,
+            peak: self.expected_peak(),
+            agents: at_work.filter_map(|record| record.agent.as_deref()).collect(),
+            owners: Vec::new(),
+        };
         let under_way = |record: &&Record| record.keeps_paths;
         taken.owners.extend(self.records.values().filter(under_way).map(|record| (&**record.terms(), &record.stage)));
         // Work that is under way goes before new work.
@@ -40,12 +65,15 @@ impl Swarm {
             .filter(|record| matches!(record.stage, Stage::Todo | Stage::Waiting(_)))
             .partition(under_way);
         resumed.into_iter().chain(new).map(move |record| {
-            let hold = self.hold(record, mode, &taken);
-            if hold.is_none() {
-                taken.slots += 1;
+            let agent =
+                self.hold(record, mode, &taken).map_or_else(|| self.choose_agent(record.terms(), &taken.agents), Err);
+            if let Ok(agent) = &agent {
+                (taken.slots, taken.setups, taken.reserved) =
+                    (taken.slots + 1, taken.setups + 1, taken.reserved + taken.peak);
+                taken.agents.extend(agent.map(|agent| agent.name.as_str()));
                 taken.owners.push((&record.ticket, &Stage::Working));
             }
-            (&record.ticket.id, hold)
+            (&record.ticket.id, agent)
         })
     }
 
@@ -55,15 +83,39 @@ impl Swarm {
         if !continues && let Some(hold) = self.ticket_hold(record, mode, taken) {
             return Some(hold);
         }
-        let Room { memory, floor, slots } = self.room;
         match mode {
             Mode::NotStarted => Some(Hold::NotStarted),
             Mode::Paused => Some(Hold::Paused),
+            Mode::Started if !self.state.lost_variables.is_empty() => {
+                Some(Hold::Environment(self.state.lost_variables.clone()))
+            }
             Mode::Started if taken.slots >= self.limits().max_agents => Some(Hold::Slots(self.limits().max_agents)),
-            Mode::Started if slots.is_some_and(|slots| taken.slots >= slots) => Some(Hold::MachineSlots),
-            Mode::Started if memory.available < floor => Some(Hold::Memory { available: memory.available, floor }),
-            Mode::Started => None,
+            Mode::Started => self.day_budget_hold().or_else(|| self.machine_hold(record, taken)),
         }
+    }
+
+    fn machine_hold(&self, record: &Record, taken: &Taken) -> Option<Hold> {
+        let Room { memory: Memory { available, .. }, floor, slots, check_slots, disk_short, .. } = self.room;
+        // One agent alone needs only the floor, or a high peak would stop the project for good.
+        let needed = if taken.slots == 0 && taken.reserved == 0 { 0 } else { taken.reserved + taken.peak };
+        if slots.is_some_and(|slots| taken.slots >= slots) {
+            Some(Hold::MachineSlots)
+        } else if available.saturating_sub(needed) < floor {
+            Some(Hold::Memory { available, needed, floor })
+        } else if self.commands().setup.is_some() && check_slots.is_some_and(|slots| taken.setups >= slots) {
+            Some(Hold::Checks)
+        } else {
+            disk_short.filter(|_| record.checkout.is_none()).map(Hold::Disk)
+        }
+    }
+
+    /// `setup` and `verify` runs, and the setups that are about to begin.
+    pub fn checks_running(&self) -> u32 {
+        let counts = |effect: &&Effect| {
+            matches!(effect.action, Action::Check { .. })
+                || (self.commands().setup.is_some() && matches!(effect.action, Action::Prepare { .. }))
+        };
+        self.pending.values().filter(counts).count() as u32
     }
 
     fn ticket_hold(&self, record: &Record, mode: Mode, taken: &Taken) -> Option<Hold> {
@@ -86,6 +138,11 @@ impl Swarm {
         }
         let unfinished: Vec<_> =
             ticket.depends.iter().filter(|id| !self.records[*id].stage.is_finished()).cloned().collect();
+        if let Some(draft) =
+            unfinished.iter().find(|id| self.records[*id].ticket.draft && !self.records[*id].stage.is_in_flight())
+        {
+            return Some(Hold::DraftDependency(draft.clone()));
+        }
         if !unfinished.is_empty() {
             return Some(Hold::Dependencies(unfinished));
         }
@@ -142,11 +199,13 @@ impl Swarm {
         (self.records.values().filter(|record| uses_slot(record) || checked(record)).count() + ending.count()) as u32
     }
 
-    /// No event says that memory has come free.
-    pub(super) fn memory_recheck(&self) -> Option<Timestamp> {
-        let short = self.state.mode == Mode::Started && self.room.memory.available < self.room.floor;
-        let held = || self.admissions(Mode::Started).any(|(_, hold)| matches!(hold, Some(Hold::Memory { .. })));
-        (short && held()).then(|| self.now + MEMORY_RECHECK)
+    /// No event says that the machine has room again.
+    pub(super) fn machine_recheck(&self) -> Option<Timestamp> {
+        let has_slot = self.state.mode == Mode::Started && self.slots_used() < self.limits().max_agents;
+        let held =
+            || self.admissions(Mode::Started).any(|(_, hold)| hold.is_some_and(|hold| hold.scope() == Scope::Machine));
+        let queued = self.active().is_none() && self.state.landings.iter().any(|landing| landing.step == Step::Queued);
+        (queued || (has_slot && held())).then(|| self.now + MACHINE_RECHECK)
     }
 }
 

@@ -1,17 +1,10 @@
-//! A live agent: its turns, the messages that it is sent, and the watchdog over it.
-
-use std::time::Duration;
-
-use humantime::format_duration;
-use jiff::Timestamp;
+//! A live agent: its turns, and the messages that it is sent.
 
 use super::{Refusal, Swarm, lifecycle::gist};
 use crate::model::{text::tail, *};
 
-/// Nothing nudges an agent this soon after a person's last key.
-const TYPING_GRACE: Duration = Duration::from_secs(60);
-/// A tree that uses this share of a core is building something, however silent it is.
-const BUSY_SHARE: f64 = 0.05;
+/// An agent that has asked stays open this long, so that the answer can be typed into it.
+const QUESTION_STAYS_OPEN: std::time::Duration = std::time::Duration::from_mins(30);
 const MAX_QUESTION_BYTES: usize = 4000;
 
 enum Claim<'a> {
@@ -33,23 +26,31 @@ impl Swarm {
     fn owner(&self, run: RunId) -> Option<TicketId> {
         match &self.pending.get(&run)?.place {
             Place::Ticket(id) => Some(id.clone()),
-            Place::Candidate => None,
+            Place::Candidate | Place::Rehearsal => None,
         }
     }
 
     pub(super) fn opened(&mut self, run: RunId, agent: AgentLabel) {
-        if let Some(run) = self.owner(run).and_then(|id| self.edit(&id).run.as_mut()) {
-            run.agent = Some(agent);
+        let Some(id) = self.owner(run) else { return };
+        if self.own_agent(self.records[&id].terms()).is_none() && !self.state.agents.is_empty() {
+            self.state.agents.push(agent.clone());
         }
+        let record = self.edit(&id);
+        record.agent = Some(agent.name.clone());
+        record.run.iter_mut().for_each(|run| run.agent = Some(agent.clone()));
     }
 
     pub(super) fn reported(&mut self, run: RunId, seq: u64, report: Report) {
         let Some(id) = self.owner(run) else { return };
-        let Some(run) = self.edit(&id).run.as_mut().filter(|run| run.seen < seq) else { return };
-        run.seen = seq;
+        // One entry of the journal may bring these along with another report, and hearing them twice does no harm.
+        let repeatable = matches!(report, Report::Conversation(_) | Report::Delivered(_));
+        let record = self.edit(&id);
+        let Some(run) = record.run.as_mut().filter(|run| repeatable || run.seen < seq) else { return };
+        run.seen = if repeatable { run.seen } else { seq };
         match report {
             Report::Working => {
                 run.engaged = true;
+                self.provider_of(&id).into_iter().for_each(|provider| provider.proven = true);
                 self.back_to_work(&id);
             }
             Report::Ready => self.back_to_work(&id),
@@ -60,13 +61,21 @@ impl Swarm {
                     self.log(Some(&id), EntryKind::Alert, "the agent has a dialog open");
                 }
             }
-            Report::Trouble(text) => self.ask(&id, format!("The agent's turn ended in an error. {text}")),
+            Report::Trouble { trouble, evidence, resets } if record.stage == Stage::Working => {
+                self.troubled(&id, trouble, evidence, resets)
+            }
+            Report::Trouble { .. } => {}
+            Report::Conversation(conversation) => {
+                let agent = run.agent.as_ref().filter(|agent| agent.resumable).map(|agent| agent.name.clone());
+                record.conversation = agent.map(|agent| Conversation { agent, id: conversation, unresumable: false });
+            }
+            Report::Delivered(message) => record.notes.retain(|(trying, _)| *trying != Some(message)),
             Report::TurnEnded(message) => self.turn_ended(&id, &message),
         }
     }
 
     /// A new turn is new work, so it takes back a claim that has not landed yet.
-    fn back_to_work(&mut self, id: &TicketId) {
+    pub(super) fn back_to_work(&mut self, id: &TicketId) {
         let moving = self.landing_of(id).is_some_and(|landing| landing.step == Step::Moving);
         let (now, due) = (self.now, self.next_look());
         if moving
@@ -80,7 +89,7 @@ impl Swarm {
         let was_working = std::mem::replace(&mut record.stage, Stage::Working) == Stage::Working;
         if let Some(run) = &mut record.run {
             // Time spent waiting for a person or a gate is not the agent's.
-            if !was_working || matches!(run.activity, Activity::Dialog(_)) {
+            if !was_working || run.activity.needs_human() {
                 run.since = now;
             }
             (run.activity, run.due) = (Activity::Working, due);
@@ -89,10 +98,13 @@ impl Swarm {
 
     fn turn_ended(&mut self, id: &TicketId, message: &str) {
         let now = self.now;
+        if !message.is_empty() {
+            self.served(id);
+        }
         self.cancel(&Place::Ticket(id.clone()), |action| matches!(action, Action::Probe(_)));
         let record = self.edit(id);
         let Some(run) = &mut record.run else { return };
-        run.activity = Activity::Idle;
+        (run.activity, run.prodded) = (Activity::Idle, run.prodded && message.is_empty());
         if record.stage != Stage::Working {
             return;
         }
@@ -111,15 +123,16 @@ impl Swarm {
     }
 
     fn ask(&mut self, id: &TicketId, question: String) {
+        let parks_at = self.now + self.limits().park_after.max(QUESTION_STAYS_OPEN);
         let record = self.edit(id);
         let (Some(run), Stage::Working) = (&mut record.run, &record.stage) else { return };
-        (run.activity, run.nudged) = (Activity::Idle, false);
+        (run.activity, run.nudged, run.due) = (Activity::Idle, false, parks_at);
         record.stage = Stage::Asking(tail(&question, MAX_QUESTION_BYTES).to_owned());
         self.log(Some(id), EntryKind::Alert, format!("asks: {}", gist(&question)));
     }
 
     /// Returns the effect that delivers it, or None when it waits for the next prompt.
-    pub fn redirect(&mut self, id: &TicketId, text: &str) -> Result<Option<EffectId>, Refusal> {
+    pub fn redirect(&mut self, id: &TicketId, text: &str, now: bool) -> Result<Option<EffectId>, Refusal> {
         let record = &self.records[id];
         let moving = self.landing_of(id).is_some_and(|landing| landing.step == Step::Moving);
         if text.trim().is_empty() {
@@ -128,23 +141,30 @@ impl Swarm {
         match (&record.run, &record.stage) {
             _ if moving => Err(Refusal(format!("{id} is landing at this moment. Add a ticket for further work"))),
             (Some(run), _) => {
-                let send = Action::Send { run: run.id, message: Message::Redirect(text.to_owned()) };
-                if !matches!(run.activity, Activity::Dialog(_)) {
+                let send = Action::Send { run: run.id, message: Message::Redirect(text.to_owned()), now };
+                if !run.activity.needs_human() {
                     self.back_to_work(id);
                 }
-                self.log(Some(id), EntryKind::Redirected, text);
-                Ok(Some(self.begin_for(id, send)))
+                let effect = self.begin_for(id, send);
+                Ok(self.note(id, Some(effect), text))
             }
-            (None, Stage::Waiting(_) | Stage::Preparing(_) | Stage::SettingUp(_)) => {
-                self.edit(id).notes.push(text.to_owned());
-                self.log(Some(id), EntryKind::Redirected, text);
-                Ok(None)
-            }
-            (None, Stage::Collecting | Stage::Landing) => {
-                Err(Refusal(format!("{id}'s agent has exited. Send its work back with `swarmdeck reject {id} TEXT`")))
+            (None, Stage::Waiting(_) | Stage::Preparing(_) | Stage::SettingUp(_)) => Ok(self.note(id, None, text)),
+            (None, Stage::Asking(_) | Stage::Collecting | Stage::Landing) => {
+                self.wind_down(
+                    id,
+                    Stage::Waiting(Brief::Resume("The user has written to you.".into())),
+                    Clearing::Nothing,
+                );
+                Ok(self.note(id, None, text))
             }
             (None, _) => Err(Refusal(format!("{id} has no agent running. Put the instruction into its ticket file"))),
         }
+    }
+
+    fn note(&mut self, id: &TicketId, trying: Option<EffectId>, text: &str) -> Option<EffectId> {
+        self.edit(id).notes.push((trying, text.to_owned()));
+        self.log(Some(id), EntryKind::Redirected, text);
+        trying
     }
 
     pub(super) fn tell(&mut self, id: &TicketId, message: Message) {
@@ -154,62 +174,6 @@ impl Swarm {
             record.stage = Stage::Collecting;
         }
         self.back_to_work(id);
-        self.begin_for(id, Action::Send { run, message });
-    }
-
-    /// A redirect that missed its agent goes into the next prompt.
-    pub(super) fn sent(&mut self, id: &TicketId, message: Message, outcome: Outcome) {
-        if let (Message::Redirect(text), Outcome::Error(_)) = (message, outcome) {
-            self.edit(id).notes.push(text);
-        }
-    }
-
-    pub(super) fn next_look(&self) -> Timestamp {
-        self.now + self.limits().stall_after
-    }
-
-    /// The agents that the watchdog minds, and when each is next due.
-    pub(super) fn watched(&self) -> impl Iterator<Item = (&Record, Timestamp)> {
-        self.records.values().filter(|record| record.stage == Stage::Working).filter_map(|record| {
-            let run = record.run.as_ref().filter(|run| !matches!(run.activity, Activity::Dialog(_)))?;
-            let probing = self.pending.values().any(|effect| effect.action == Action::Probe(run.id));
-            (!probing).then(|| (record, run.due.min(run.since + self.limits().max_runtime)))
-        })
-    }
-
-    pub(super) fn watch(&mut self) {
-        let due = self.watched().filter(|(_, due)| *due <= self.now);
-        let due: Vec<_> = due.filter_map(|(record, _)| Some((record.ticket.id.clone(), record.run.clone()?))).collect();
-        for (id, run) in due {
-            let limit = self.limits().max_runtime;
-            if run.since + limit <= self.now {
-                self.spend_attempt(&id, format!("The agent ran past max_runtime ({}).", format_duration(limit)));
-            } else {
-                self.begin_for(&id, Action::Probe(run.id));
-            }
-        }
-    }
-
-    pub(super) fn probed(&mut self, id: &TicketId, vitals: Vitals) {
-        let (now, stall_after) = (self.now, self.limits().stall_after);
-        let record = self.edit(id);
-        let (Some(run), Stage::Working) = (&mut record.run, &record.stage) else { return };
-        let computed = vitals.cpu.saturating_sub(std::mem::replace(&mut run.cpu, vitals.cpu));
-        match run.activity {
-            Activity::Dialog(_) => {}
-            _ if vitals.typed_ago.is_some_and(|ago| ago < TYPING_GRACE) => {
-                run.due = now + (TYPING_GRACE - vitals.typed_ago.unwrap_or_default());
-            }
-            Activity::Idle => {
-                run.nudged = true;
-                self.log(Some(id), EntryKind::Nudged, "its turn ended without a claim");
-                self.tell(id, Message::Nudge);
-            }
-            Activity::Working if vitals.quiet_for < stall_after => run.due = now + (stall_after - vitals.quiet_for),
-            Activity::Working if computed > stall_after.mul_f64(BUSY_SHARE) => run.due = now + stall_after,
-            Activity::Working => {
-                self.spend_attempt(id, format!("The agent stalled: no progress for {}.", format_duration(stall_after)));
-            }
-        }
+        self.begin_for(id, Action::Send { run, now: message == Message::Stalled, message });
     }
 }

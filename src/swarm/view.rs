@@ -11,7 +11,7 @@ impl Swarm {
         let moving = self.is_moving();
         if !moving && !open() && (self.state.mode != Mode::NotStarted || self.planned().next().is_some()) {
             Signal::AllDone
-        } else if self.state.mode != Mode::Started {
+        } else if self.state.mode != Mode::Started || (self.state.over_budget && !moving) {
             Signal::Paused
         } else if moving {
             Signal::Running
@@ -33,7 +33,7 @@ impl Swarm {
         };
         self.pending.values().any(effect_moves)
             || self.state.landings.iter().any(|landing| !waits_on_human(landing))
-            || self.admissions(self.state.mode).any(|(_, hold)| hold.is_none_or(|hold| hold.scope() == Scope::Machine))
+            || self.admissions(self.state.mode).any(|(_, hold)| hold.is_none_or(|hold| hold.ends_by_itself()))
     }
 
     /// The daemon fills in the project's name, root and problems.
@@ -54,6 +54,18 @@ impl Swarm {
             agents: self.slots_used(),
             max_agents: self.limits().max_agents,
             room: self.room,
+            room_for: self.room.memory.available.saturating_sub(self.room.floor + self.room.promised + self.reserved())
+                / self.expected_peak().max(1),
+            spend: Spend::of(self.records.values().flat_map(|record| &record.usage)),
+            spend_today: self.spent_today(),
+            quotas: self
+                .state
+                .providers
+                .iter()
+                .filter_map(|(agent, provider)| {
+                    Some((agent.clone(), provider.quota.filter(|quota| quota.resets > self.now)?))
+                })
+                .collect(),
             tickets,
             inbox: self.inbox(),
             checks: self.state.checks.iter().map(check).collect(),
@@ -73,7 +85,16 @@ impl Swarm {
         let reason = (hold.map(Hold::to_string))
             .or_else(|| ticket_decision(record).map(|decision| gist(&decision.evidence)))
             .or_else(|| landing.and_then(|landing| landing.refusal.clone()))
-            .or_else(|| unchecked.then(|| "unchecked".to_owned()));
+            .or_else(|| {
+                landing
+                    .and_then(|landing| landing.excuse.as_ref())
+                    .map(|_| "its check is red, and so may the branch be that it lands on".into())
+            })
+            .or_else(|| {
+                landed.filter(|_| unchecked).map(|landed| {
+                    if landed.sha.is_some() { "unchecked" } else { "marked done, with nothing merged" }.into()
+                })
+            });
         let check = record.past.last().map(|past| past.id).filter(|run| self.pending.contains_key(run));
         TicketView {
             id: ticket.id.clone(),
@@ -90,6 +111,8 @@ impl Swarm {
             unchecked,
             agent: record.run.as_ref().and_then(|run| Some(run.agent.as_ref()?.name.clone())),
             pane: record.run.as_ref().map(|run| run.id).or(check).map(|run| PaneKey::of_run(project_key, run)),
+            memory: Some(self.memory_of(record)).filter(|bytes| *bytes > 0),
+            usage: record.usage.clone(),
             started: record.started,
         }
     }
@@ -120,6 +143,8 @@ fn names(record: &Record, landing: Option<&Landing>, hold: Option<&Hold>) -> (Ti
     match &record.stage {
         Stage::Todo | Stage::Waiting(_) => match hold {
             Some(Hold::Draft) => (unstarted, Name::Draft),
+            Some(Hold::Provider { trouble: Trouble::SignedOut, .. }) => (unstarted, Name::SignedOut),
+            Some(Hold::Provider { .. } | Hold::Quota { .. }) => (unstarted, Name::Limited),
             Some(hold) if hold.needs_human() => (unstarted, Name::Held),
             _ => (unstarted, Name::Waiting),
         },
@@ -129,6 +154,14 @@ fn names(record: &Record, landing: Option<&Landing>, hold: Option<&Hold>) -> (Ti
         Stage::Working => match record.run.as_ref().map(|run| &run.activity) {
             Some(Activity::Dialog(_)) => (Running, Name::Asking),
             Some(Activity::Idle) => (Running, Name::Idle),
+            Some(Activity::Unknown(_)) => (Running, Name::Unknown),
+            _ if record
+                .run
+                .as_ref()
+                .is_some_and(|run| !run.engaged && run.agent.as_ref().is_none_or(|agent| agent.interactive)) =>
+            {
+                (Running, Name::Starting)
+            }
             _ => (Running, Name::Working),
         },
         Stage::Asking(_) => (Running, Name::Asking),

@@ -1,6 +1,6 @@
 //! How much memory is left.
 
-use sysinfo::{MemoryRefreshKind, System};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::model::Memory;
 
@@ -9,11 +9,28 @@ pub fn read() -> color_eyre::Result<Memory> {
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
     let machine = Memory { available: system.available_memory(), total: system.total_memory() };
     // A cgroup's own "free" counts the file cache as used, though the kernel would give that up.
-    Ok(match system.cgroup_limits().filter(|limits| limits.total_memory < machine.total) {
-        Some(limits) => Memory {
-            available: machine.available.min(limits.total_memory.saturating_sub(limits.rss)),
-            total: limits.total_memory,
+    let own = sysinfo::Pid::from_u32(std::process::id());
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[own]),
+        false,
+        ProcessRefreshKind::nothing().without_tasks(),
+    );
+    Ok(
+        match system
+            .process(own)
+            .and_then(|process| process.cgroup_limits())
+            .filter(|limits| limits.total_memory < machine.total)
+        {
+            Some(limits) => Memory {
+                available: machine.available.min(limits.total_memory.saturating_sub(limits.rss)),
+                total: limits.total_memory,
+            },
+            None => machine,
         },
-        None => machine,
-    })
+    )
+}
+
+/// The bytes that the user may still write on the disk that holds this folder.
+pub fn free_disk(folder: &std::path::Path) -> Option<u64> {
+    rustix::fs::statvfs(folder).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
 }

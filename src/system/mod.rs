@@ -1,9 +1,12 @@
 //! The machine: paths, sockets, memory and process trees. The only code that differs by operating system is here.
 
+pub mod clock;
 pub mod files;
 pub mod memory;
 mod paths;
 pub mod process;
+pub mod sandbox;
+pub mod service;
 pub mod socket;
 pub mod toml;
 pub mod wire;

@@ -102,6 +102,14 @@ impl Home {
         self.state.join("worktrees").join(project_key)
     }
 
+    pub fn ports(&self) -> PathBuf {
+        self.state.join("ports")
+    }
+
+    pub fn state(&self) -> &Path {
+        &self.state
+    }
+
     /// What clients remember: tmux's buffers and the viewer's colours.
     pub fn client(&self) -> PathBuf {
         self.state.join("client")

@@ -47,6 +47,55 @@ pub fn spawn_in_session(command: &mut Command, controlling_terminal: bool) -> io
     unsafe { std::os::unix::process::CommandExt::pre_exec(command, enter) }.spawn()
 }
 
+/// Runs a program with no terminal and no input. Past the limit, it is killed with its whole group.
+pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<std::process::Output> {
+    use std::{io::Seek, os::unix::process::CommandExt, process::Stdio, sync::mpsc};
+    // Files and not pipes, so that a child that it leaves behind cannot keep the reading from ending.
+    let mut files = [tempfile::tempfile()?, tempfile::tempfile()?];
+    let mut child = command
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(files[0].try_clone()?)
+        .stderr(files[1].try_clone()?)
+        .spawn()?;
+    let (group, (sender, exit)) = (rustix::process::Pid::from_child(&child), mpsc::channel());
+    std::thread::spawn(move || sender.send(child.wait()));
+    let Ok(status) = exit.recv_timeout(limit) else {
+        // git removes its lock files on the first of these.
+        for signal in [Signal::TERM, Signal::KILL] {
+            let _ = rustix::process::kill_process_group(group, signal);
+            let _ = exit.recv_timeout(Duration::from_secs(1));
+        }
+        return Err(io::Error::new(
+            io::ErrorKind::TimedOut,
+            format!("it ran for over {}", humantime::format_duration(limit)),
+        ));
+    };
+    let [stdout, stderr] = files.each_mut().map(|file| {
+        let mut bytes = Vec::new();
+        file.rewind().and_then(|()| io::Read::read_to_end(file, &mut bytes)).map(|_| bytes)
+    });
+    Ok(std::process::Output { status: status?, stdout: stdout?, stderr: stderr? })
+}
+
+/// If the kernel must kill, it takes this process or one of its later descendants, and spares the hosts and the daemon.
+pub fn offer_to_oom_killer(pid: u32) {
+    let _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "500");
+}
+
+/// The resident memory below each of these processes, in one look at the system. A process counts for the nearest.
+pub fn memory_below(roots: &[u32]) -> HashMap<u32, u64> {
+    let (mut sums, Ok(mut system)) = (HashMap::new(), System::new()) else { return HashMap::new() };
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, brief().with_memory());
+    for process in system.processes().values() {
+        let above = std::iter::successors(process.parent(), |pid| system.process(*pid)?.parent()).take(256);
+        if let Some(root) = above.map(Pid::as_u32).find(|pid| roots.contains(pid)) {
+            *sums.entry(root).or_default() += process.memory();
+        }
+    }
+    sums
+}
+
 /// `pid`, its parent, and so on upwards.
 pub fn lineage(pid: u32) -> Vec<u32> {
     let Ok(mut system) = System::new() else { return Vec::new() };
@@ -88,7 +137,7 @@ pub struct Family<'a> {
 
 pub struct Member {
     pub pid: u32,
-    pub memory: u64,
+    pub age: Duration,
     pub cpu: Duration,
 }
 
@@ -96,11 +145,7 @@ impl Family<'_> {
     pub fn members(&self) -> Vec<Member> {
         let Ok(mut system) = System::new() else { return Vec::new() };
         let environ = if self.mark.is_some() { UpdateKind::Always } else { UpdateKind::Never };
-        system.refresh_processes_specifics(
-            ProcessesToUpdate::All,
-            true,
-            brief().with_memory().with_cpu().with_environ(environ),
-        );
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, brief().with_cpu().with_environ(environ));
         let all: &HashMap<_, _> = system.processes();
         let marked = |process: &sysinfo::Process| {
             self.mark.is_some_and(|mark| process.environ().iter().any(|entry| entry == mark))
@@ -121,7 +166,7 @@ impl Family<'_> {
         let living = all.values().filter(|process| process.status() != ProcessStatus::Zombie).filter(belongs);
         let member = |process: &sysinfo::Process| Member {
             pid: process.pid().as_u32(),
-            memory: process.memory(),
+            age: Duration::from_secs(process.run_time()),
             cpu: Duration::from_millis(process.accumulated_cpu_time()),
         };
         living.map(member).collect()

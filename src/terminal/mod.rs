@@ -17,8 +17,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use adapter::Adapter;
 pub use input::Input;
-pub use osc::{Notice, Palette, ProgramState};
+pub use osc::{Notice, Palette};
 use serde::{Deserialize, Serialize};
+
+use crate::model::ProgramState;
 
 /// An OSC string longer than this is dropped. It is above what a clipboard copy brings.
 const MAX_OSC_BYTES: usize = 2 << 20;

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use super::adapter::Adapter;
-use crate::model::text::printable;
+use crate::model::{ProgramState, text::printable};
 
 const MAX_TITLE_CHARS: usize = 256;
 const MAX_STATUS_RECORDS: usize = 64;
@@ -40,17 +40,6 @@ impl Default for Palette {
     }
 }
 
-/// The states of OSC 7501.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ProgramState {
-    Idle,
-    Working,
-    Blocked,
-    Done,
-    Error,
-}
-
 /// The program's own record has the empty id; the others are its children.
 #[derive(Default)]
 pub struct StatusRecords(BTreeMap<String, ProgramState>);
@@ -58,7 +47,7 @@ pub struct StatusRecords(BTreeMap<String, ProgramState>);
 impl StatusRecords {
     /// A blocked child blocks the whole, since its dialog takes the keys.
     pub fn state(&self) -> Option<ProgramState> {
-        self.0.values().find(|state| **state == ProgramState::Blocked).or(self.0.get("")).copied()
+        self.0.values().find(|state| state.is_blocked()).or(self.0.get("")).copied()
     }
 
     fn update(&mut self, report: &str) {
@@ -67,6 +56,7 @@ impl StatusRecords {
         let state = match field("state") {
             Some("idle") => ProgramState::Idle,
             Some("working") => ProgramState::Working,
+            Some("blocked") if field("kind") == Some("auth") => ProgramState::SignedOut,
             Some("blocked") => ProgramState::Blocked,
             Some("done") => ProgramState::Done,
             Some("error") => ProgramState::Error,

@@ -158,7 +158,7 @@ impl App {
             Action::Redirect => {
                 (ticket.is_some_and(|ticket| ticket.status == TicketStatus::Running), "select a running ticket first")
             }
-            Action::RedirectAll => (self.tickets().iter().any(|ticket| ticket.agent.is_some()), "no agent is open"),
+            Action::RedirectAll => (self.tickets().iter().any(|ticket| ticket.takes_broadcast()), "no agent is open"),
             Action::NextDecision => (!self.inbox().is_empty(), "nothing needs you"),
             Action::Diff => (
                 ticket.is_some_and(|ticket| ticket.worktree.is_some()) || decidable(Choice::Approve),

@@ -52,7 +52,11 @@ impl App {
                 self.redirect(self.selected_ticket().map(|ticket| ticket.id.clone()).into_iter().collect(), "")
             }
             Action::RedirectAll => self.redirect(
-                self.tickets().iter().filter(|ticket| ticket.agent.is_some()).map(|ticket| ticket.id.clone()).collect(),
+                self.tickets()
+                    .iter()
+                    .filter(|ticket| ticket.takes_broadcast())
+                    .map(|ticket| ticket.id.clone())
+                    .collect(),
                 "",
             ),
             Action::Show(view) => self.view = view,
@@ -64,7 +68,9 @@ impl App {
             Action::Shell => self.open_pane(login_shell(None)),
             Action::NewTicket => self.new_ticket(""),
             Action::Edit => self.with_files(Self::edit),
-            Action::Start => self.ask(Request::Start { environment: environment() }, |app, ()| app.say("started")),
+            Action::Start => {
+                self.ask(Request::Start { environment: environment(), until: None }, |app, ()| app.say("started"))
+            }
             Action::Pause => self.ask(Request::Pause, |app, ()| app.say("paused: no new agent starts")),
             Action::Choose(choice) => self.choose(choice, decision),
             Action::Palette => self.palette(),
@@ -148,7 +154,7 @@ impl App {
             for id in ids.into_iter().filter(|_| !text.trim().is_empty()) {
                 let text = text.clone();
                 app.ask_or(
-                    Request::Send { ticket: id.to_string(), text: text.clone() },
+                    Request::Send { ticket: id.to_string(), text: text.clone(), now: false },
                     move |app, reply: Result<Delivery>| {
                         if reply.is_err() && app.overlay.is_none() && app.typing.is_none() {
                             app.redirect(vec![id.clone()], &text);

@@ -47,9 +47,9 @@ impl Theme {
         use StageName::*;
         match stage {
             Draft | Waiting | Skipped => Style::new().dim(),
-            Working | Idle => self.accent.into(),
+            Starting | Working | Idle => self.accent.into(),
             Preparing | Setup | Collecting | Queued | Verifying | Landing => self.busy.into(),
-            Held | Asking | Ready => self.attention.into(),
+            Held | Asking | Unknown | Limited | SignedOut | Ready => self.attention.into(),
             Landed => self.good.into(),
             Stopped | Halted => self.bad.into(),
         }

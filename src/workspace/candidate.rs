@@ -13,6 +13,7 @@ impl Workspace {
         target: Target,
         known: Option<Candidate>,
         check_out: bool,
+        message: &str,
     ) -> Result<Outcome> {
         let objects = self.main().objects()?;
         let branch = self.commands.branch(target);
@@ -23,9 +24,8 @@ impl Workspace {
         let sha = match &tip {
             Some(tip) if objects.contains(tip, head)? => tip.clone(),
             Some(tip) if !objects.contains(head, tip)? => {
-                let git = self.candidate_at(tip)?;
-                let source = if *subject == Subject::Sync { self.commands.base.clone() } else { subject.to_string() };
-                let conflicts = git.merge(head, &format!("Merge {source} into {branch}"))?;
+                let git = self.scratch_at(&Place::Candidate, tip)?;
+                let conflicts = git.merge(head, message)?;
                 if !conflicts.is_empty() {
                     return Ok(Outcome::Conflict(conflicts));
                 }
@@ -34,17 +34,22 @@ impl Workspace {
             _ => head.clone(),
         };
         if check_out {
-            let git = self.candidate_at(&sha)?;
+            let git = self.scratch_at(&Place::Candidate, &sha)?;
             // The user's copy may have changed since the last candidate.
             git.discard(&self.commands.copy)?;
-            self.copy_files(git.folder())?;
+            self.furnish(git.folder())?;
         }
         Ok(Outcome::Merged(Candidate { tip, sha }))
     }
 
-    fn candidate_at(&self, commit: &Sha) -> Result<Git> {
-        let git = self.git(&Place::Candidate);
-        if git.reset_to(commit).is_err() {
+    pub(super) fn scratch_at(&self, place: &Place, commit: &Sha) -> Result<Git> {
+        let git = self.git(place);
+        let reset = git.reset_to(commit);
+        // What was deleted may have been `setup`'s.
+        if matches!(reset, Ok(true)) {
+            self.mark_set_up(place, None)?;
+        }
+        if reset.is_err() {
             let (main, path, _lock) = (self.main(), git.folder(), self.lock());
             let _ = std::fs::remove_dir_all(path);
             let _ = main.remove_worktree(path);

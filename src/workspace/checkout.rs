@@ -24,6 +24,13 @@ impl Workspace {
     pub fn prepare(&self, ticket: &Ticket, known_branch: Option<&str>, target: Target) -> Result<Outcome> {
         let (git, tip) = (self.ticket_git(&ticket.id), self.tip(target)?);
         let (branch, fresh) = self.make_worktree(ticket, known_branch, &tip)?;
+        // A worktree that is made anew has only what was committed, and the last save has the rest.
+        if let Some(snapshot) = self.last_saved(&ticket.id)?.filter(|_| fresh && known_branch.is_some()) {
+            let objects = git.objects()?;
+            if objects.resolve(&format!("{snapshot}^"))? == objects.resolve("HEAD")? {
+                git.restore(&snapshot, &branch)?;
+            }
+        }
         let base = ticket.resolves_conflict().then(|| self.tip(Target::Base)).transpose()?;
         let mut conflicts = Vec::new();
         for (tip, target) in [(tip, target)].into_iter().chain(base.map(|base| (base, Target::Base))) {
@@ -36,8 +43,8 @@ impl Workspace {
                     .unwrap_or_default();
             }
         }
-        self.copy_files(git.folder())?;
-        Ok(Outcome::Prepared { path: git.folder().to_string_lossy().into_owned(), branch, fresh, conflicts })
+        self.furnish(git.folder())?;
+        Ok(Outcome::Prepared { path: git.folder().to_string_lossy().into_owned(), branch, conflicts })
     }
 
     /// Returns the branch, and whether the worktree is new. A branch that swarmdeck did not make is never touched.
@@ -139,27 +146,51 @@ impl Workspace {
         Ok(Outcome::Released { saved, removal: Removal::Removed })
     }
 
+    fn last_saved(&self, id: &TicketId) -> Result<Option<String>> {
+        let prefix = saved_prefix(id);
+        Ok(self.main().objects()?.last_numbered(&prefix)?.map(|number| format!("{prefix}{number}")))
+    }
+
+    /// Saves and removes the worktrees of tickets that the project no longer has. Returns a line about each.
+    pub fn clean_orphans(&self, known: &std::collections::HashSet<TicketId>) -> Vec<String> {
+        let folders =
+            std::fs::read_dir(self.home.checkouts(&self.project_key).join("tickets")).into_iter().flatten().flatten();
+        let orphans =
+            folders.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|id| !known.contains(id));
+        let clean = |id: TicketId| match self.release(&id, &Clearing::Checkout) {
+            Ok(Outcome::Released { removal: Removal::Kept(why), .. }) => format!("kept the worktree of {id}: {why}"),
+            Ok(_) => format!("removed the worktree of {id}; its work is under {}", saved_prefix(&id)),
+            Err(error) => format!("{id}: {error:#}"),
+        };
+        orphans.map(clean).collect()
+    }
+
+    /// Whether a ticket's worktree holds more than this head, as it does when a person has worked there.
+    pub fn differs_from(&self, id: &TicketId, head: &Sha) -> Result<bool> {
+        let git = self.ticket_git(id);
+        Ok(git.folder().exists()
+            && git.objects()?.tree(&git.snapshot(&self.commands.copy)?)? != git.objects()?.tree(head)?)
+    }
+
     /// Brings the last saved state back into the worktree. What was there is saved first.
     pub fn restore(&self, ticket: &Ticket, known_branch: Option<&str>) -> Result<Outcome> {
         let (git, objects, prefix) = (self.ticket_git(&ticket.id), self.main().objects()?, saved_prefix(&ticket.id));
-        let number = objects.last_numbered(&prefix)?.ok_or_eyre(format!("nothing is saved under {prefix}"))?;
-        let snapshot = format!("{prefix}{number}");
-        let (branch, fresh) = self.make_worktree(ticket, known_branch, &objects.resolve(&format!("{snapshot}^"))?)?;
+        let snapshot = self.last_saved(&ticket.id)?.ok_or_eyre(format!("nothing is saved under {prefix}"))?;
+        let (branch, _) = self.make_worktree(ticket, known_branch, &objects.resolve(&format!("{snapshot}^"))?)?;
         self.keep_on_branch(&ticket.id, &branch)?;
         git.save(&format!("{prefix}replaced-"), &self.commands.copy)?;
         git.restore(&snapshot, &branch)?;
-        self.copy_files(git.folder())?;
-        Ok(Outcome::Prepared {
-            path: git.folder().to_string_lossy().into_owned(),
-            branch,
-            fresh,
-            conflicts: Vec::new(),
-        })
+        self.furnish(git.folder())?;
+        Ok(Outcome::Prepared { path: git.folder().to_string_lossy().into_owned(), branch, conflicts: Vec::new() })
     }
 
     /// A ticket's work as it stands, committed or not.
     pub fn diff_of_ticket(&self, id: &TicketId, target: Target) -> Result<String> {
         let git = self.ticket_git(id);
+        color_eyre::eyre::ensure!(
+            git.folder().exists(),
+            "the worktree of {id} is gone. `swarmdeck restore {id}` brings back what was saved"
+        );
         git.diff(&self.tip(target)?, &git.snapshot(&self.commands.copy)?)
     }
 

@@ -4,18 +4,16 @@
 
 mod candidate;
 mod checkout;
+mod furnish;
 mod runs;
 
 use std::{
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use color_eyre::{
-    Result,
-    eyre::{OptionExt, WrapErr},
-};
-pub use runs::Launch;
+use color_eyre::{Result, eyre::OptionExt};
+pub use runs::{Launch, measure};
 
 use crate::{
     git::Git,
@@ -31,13 +29,15 @@ pub struct Workspace {
     pub commands: Arc<Commands>,
     pub environment: Arc<Environment>,
     pub root: PathBuf,
+    /// For each run of git.
+    pub patience: std::time::Duration,
     /// Changes to what all worktrees share go one at a time, since git's own locks fail and do not wait.
     pub shared: Arc<Mutex<()>>,
 }
 
 impl Workspace {
     fn main(&self) -> Git {
-        Git::new(&self.root, self.environment.clone())
+        Git::new(&self.root, self.environment.clone()).guarded(self.patience)
     }
 
     fn path(&self, place: &Place) -> PathBuf {
@@ -45,6 +45,7 @@ impl Workspace {
         match place {
             Place::Ticket(id) => checkouts.join("tickets").join(id.as_str()),
             Place::Candidate => checkouts.join("candidate"),
+            Place::Rehearsal => checkouts.join("rehearsal"),
         }
     }
 
@@ -59,20 +60,5 @@ impl Workspace {
     fn tip(&self, target: Target) -> Result<Sha> {
         let branch = self.commands.branch(target);
         self.main().objects()?.tip(branch).ok_or_eyre(format!("the branch {branch} does not exist. Create it again"))
-    }
-
-    /// Gives a checkout the `copy` files that it lacks. Links are followed, so no agent can write to the original.
-    fn copy_files(&self, to: &Path) -> Result<()> {
-        let present = self.commands.copy.iter().map(|name| self.root.join(name)).filter(|source| source.exists());
-        for entry in present.flat_map(|source| walkdir::WalkDir::new(source).follow_links(true)) {
-            let entry = entry?;
-            let target = to.join(entry.path().strip_prefix(&self.root)?);
-            if entry.file_type().is_file() && target.symlink_metadata().is_err() {
-                std::fs::create_dir_all(target.parent().unwrap_or(to))?;
-                std::fs::copy(entry.path(), &target)
-                    .wrap_err_with(|| format!("cannot copy {}", entry.path().display()))?;
-            }
-        }
-        Ok(())
     }
 }

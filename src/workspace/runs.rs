@@ -1,14 +1,18 @@
 //! The programs that run in a checkout, each in a pane.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    io::{Read, Seek, SeekFrom},
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use color_eyre::Result;
+use color_eyre::{Result, eyre::ensure};
 
 use super::Workspace;
 use crate::{
-    model::{PaneKey, Place, RunId},
-    pane::{Label, Manner, Pane, Size, Spec},
-    system::{Environment, Home, files},
+    model::*,
+    pane::{Label, Manner, Pane, Size, Spec, live_panes},
+    system::{Environment, Home, files, process, sandbox::Confinement},
 };
 
 pub struct Launch {
@@ -18,8 +22,47 @@ pub struct Launch {
     /// Added to the project's environment.
     pub variables: Environment,
     pub manner: Manner,
+    pub confined: bool,
     pub timeout: Option<Duration>,
     pub history_lines: usize,
+    pub status: Vec<StatusRule>,
+    pub quirks: Vec<Quirk>,
+}
+
+impl Launch {
+    /// `setup` or `verify`.
+    pub fn check(name: String, project: String, command: &str, confined: bool, timeout: Duration) -> Self {
+        // Output goes to a terminal, so some tools would start a pager and wait for a key.
+        let variables = [("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0")]
+            .map(|(name, value)| (name.into(), value.into()))
+            .into();
+        let (argv, history_lines) =
+            (["/bin/sh", "-c", command].map(String::from).into(), MachineSettings::default().history_lines);
+        Self {
+            name,
+            project,
+            argv,
+            variables,
+            manner: Manner::Closed,
+            confined,
+            timeout: Some(timeout),
+            history_lines,
+            status: Vec::new(),
+            quirks: Vec::new(),
+        }
+    }
+}
+
+/// The memory of each project's runs.
+pub fn measure(home: &Home, projects: Vec<(String, Vec<RunId>)>) -> Vec<(String, Vec<(RunId, u64)>)> {
+    let panes = live_panes(home);
+    let sums = process::memory_below(&panes.iter().map(|pane| pane.host_pid).collect::<Vec<_>>());
+    let of = |key: PaneKey| sums.get(&panes.iter().find(|pane| pane.label.key == key)?.host_pid).copied();
+    let read = |(project, runs): (String, Vec<RunId>)| {
+        let readings = runs.into_iter().filter_map(|run| Some((run, of(PaneKey::of_run(&project, run))?))).collect();
+        (project, readings)
+    };
+    projects.into_iter().map(read).collect()
 }
 
 impl Workspace {
@@ -36,12 +79,74 @@ impl Workspace {
         Ok(path)
     }
 
+    /// A file that an agent's preset needs. It never replaces one of the repository's.
+    pub fn write_for_agent(&self, place: &Place, path: &str, text: &str) -> Result<()> {
+        let tracked = Path::new(path).is_relative() && self.git(place).is_tracked(path)?;
+        ensure!(
+            !tracked,
+            "this agent is told of its hooks through {path}, which the repository has too. Untrack that, or choose another `agent`"
+        );
+        files::write_whole(&self.path(place).join(path), text.as_bytes(), true)
+    }
+
+    /// The whole lines that an agent has added to its transcript since `read`, which is moved past them.
+    pub fn new_lines(&self, transcript: &Path, read: &mut u64) -> String {
+        let mut bytes = Vec::new();
+        let _ = std::fs::File::open(transcript)
+            .and_then(|mut file| file.seek(SeekFrom::Start(*read)).and_then(|_| file.read_to_end(&mut bytes)));
+        bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
+        *read += bytes.len() as u64;
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
     pub fn open(&self, place: &Place, run: RunId, launch: Launch) -> Result<Pane> {
-        let Launch { name, project, argv, variables, manner, timeout, history_lines } = launch;
+        let Launch { name, project, mut argv, variables, manner, confined, timeout, history_lines, status, quirks } =
+            launch;
+        let (folder, mut environment) = (self.path(place), Environment::clone(&self.environment));
+        environment.extend(self.ports(place)?.into_iter().chain(variables));
+        if confined {
+            let user_home = PathBuf::from(environment.get("HOME").cloned().unwrap_or_default());
+            let expand = |path: &String| {
+                path.strip_prefix("~/").map_or_else(|| self.root.join(path), |rest| user_home.join(rest))
+            };
+            let read_only =
+                vec![self.root.clone(), self.main().objects()?.common_folder(), self.home.config().to_owned()];
+            let writable = self.commands.writable.iter().map(expand).collect();
+            argv = Confinement { read_only, hidden: self.home.state(), writable, checkout: &folder }
+                .wrap(argv, &mut environment);
+        }
         let label = Label { key: PaneKey::of_run(&self.project_key, run), name, project: Some(project), worker: true };
-        let spec = Spec { label, argv, folder: self.path(place), size: Size::DEFAULT, history_lines, manner, timeout };
-        let mut environment = Environment::clone(&self.environment);
-        environment.extend(variables);
-        Pane::open(&self.home, &spec, &environment)
+        Pane::open(
+            &self.home,
+            &Spec { label, argv, folder, size: Size::DEFAULT, history_lines, manner, timeout, status, quirks },
+            &environment,
+        )
+    }
+
+    /// Runs a check on the base branch, in a checkout of its own. Returns how it ended, and its output.
+    pub fn rehearse(&self, command: &str, confined: bool, timeout: Duration) -> Result<(Exit, String)> {
+        if !self.path(&Place::Rehearsal).exists() {
+            self.furnish(self.scratch_at(&Place::Rehearsal, &self.tip(Target::Base)?)?.folder())?;
+        }
+        // It is no effect, so its number is from far above theirs.
+        let run = EffectId(fastrand::u64(1 << 62..));
+        let pane = self.open(
+            &Place::Rehearsal,
+            run,
+            Launch::check("doctor".into(), self.project_key.clone(), command, confined, timeout),
+        )?;
+        let result = (pane.follow(|_| {})?, pane.text());
+        self.discard_pane(run);
+        Ok(result)
+    }
+
+    pub fn end_rehearsal(&self) {
+        let _lock = self.lock();
+        let _ = self.main().remove_worktree(&self.path(&Place::Rehearsal));
+    }
+
+    /// Deletes an ended pane's log. Returns whether there was one.
+    pub fn discard_pane(&self, run: RunId) -> bool {
+        std::fs::remove_dir_all(self.pane(run).folder()).is_ok()
     }
 }

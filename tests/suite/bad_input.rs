@@ -24,7 +24,7 @@ fn broken_tickets() {
         (&[("A", "depends: [B]"), ("B", "phase: 2")], &["A.md:2", "later phase 2"]),
         (&[("A", "title: x\ndepend: [B]")], &["A.md:3:1", "did you mean `depends`"]),
         (&[("A", "phase: soon")], &["A.md:2:8"]),
-        (&[("A", "merge: always")], &["A.md:2", "\"phase\", \"ticket\" or \"auto\""]),
+        (&[("A", "merge: always")], &["A.md:2", "\"phase\", \"ticket\", \"auto\""]),
         (&[("my ticket", "")], &["my ticket.md", "cannot be a ticket id"]),
         (&[("a..b", "")], &["a..b.md", "branch name"]),
         (&[("Integration", "")], &["Integration.md", "own branch"]),
@@ -158,4 +158,12 @@ fn usage_errors_exit_2_and_others_1() {
     assert_has(&world.exits(1, "send login hello"), "no agent running");
     assert_has(&world.exits(1, "approve"), "not waiting for approval");
     assert_has(&world.exits(1, ""), "needs a terminal");
+}
+
+#[test]
+fn waiting_for_a_draft_is_put_to_the_human() {
+    let world = World::new("");
+    world.ticket("A", "draft: true", "touch a");
+    world.ticket("B", "depends: [A]", "touch b");
+    assert_has(&world.exits(11, "run"), "waits for A, which is a draft");
 }

@@ -76,7 +76,7 @@ fn a_red_check_is_fed_back_until_the_rounds_run_out() {
 
 #[test]
 fn a_check_ends_at_its_timeout() {
-    let world = World::new("max_fix_rounds = 0\ncheck_timeout = '200ms'\nverify = 'sleep 600'");
+    let world = World::new("max_fix_rounds = 0\ncheck_timeout = '2s'\nverify = 'test ! -e a || sleep 600'");
     world.ticket("A", "", "touch a");
     assert_has(&world.exits(11, "run"), "ran past check_timeout");
 }
@@ -206,4 +206,46 @@ fn done_takes_only_a_commit_that_later_tickets_will_have() {
     world.ok("done A side");
     world.exits(10, "run");
     assert_eq!((world.view("A").sha.unwrap().0, world.view("B").attempts), (world.sh("git rev-parse side"), 1));
+}
+
+#[test]
+fn a_ticket_that_the_integration_branch_has_dropped_is_done_no_longer() {
+    let world = at_the_gate("", "");
+    world.sh("git branch -qf swarm/integration main");
+    assert_has(&world.exits(11, "run"), "no longer holds this ticket's commit");
+}
+
+#[test]
+fn what_a_person_adds_in_a_ready_tickets_worktree_is_checked_before_it_is_approved() {
+    let world = World::new("merge = 'ticket'");
+    world.ticket("A", "", "touch a");
+    world.exits(11, "run");
+    world.write(format!("{}/mine", world.view("A").worktree.unwrap()), "");
+    assert_has(&world.exits(1, "reject A"), "reject A TEXT");
+    assert_has(&world.exits(1, "approve A"), "has changed since");
+    world.exits(11, "run");
+    world.ok("approve A");
+    assert_eq!(world.sh("ls"), "README\na\nmine");
+}
+
+#[test]
+fn a_hook_that_demands_a_message_format_lets_merges_through() {
+    let world = World::new("");
+    world.write(world.home.config().join("prompts/commit.md"), "feat: work");
+    world.sh("mkdir -p .git/hooks; printf '#!/bin/sh\\ngrep -q ^feat \"$1\"' > .git/hooks/commit-msg; chmod +x .git/hooks/commit-msg");
+    ["A", "B"].iter().for_each(|id| world.ticket(id, "", "touch $SWARMDECK_TICKET"));
+    world.exits(10, "run");
+}
+
+#[test]
+fn a_base_that_was_red_already_gets_one_repair_ticket_and_costs_nothing() {
+    let world = World::new("merge = 'auto'\nverify = 'test ! -e poison'\nmax_fix_rounds = 1");
+    world.write(world.home.config().join("prompts/repair.md"), "$ rm poison\n");
+    world.sh("touch poison; git add poison; git commit -qm poison");
+    ["A", "B", "C"].iter().for_each(|id| world.ticket(id, "", "echo once >> $SWARMDECK_TICKET"));
+    world.ok("run");
+    assert_eq!(
+        (world.sh("cat A B C"), world.entries(EntryKind::Filed).len(), world.entries(EntryKind::Alert).len()),
+        ("once\nonce\nonce".into(), 1, 1)
+    );
 }

@@ -117,7 +117,7 @@ fn setup_runs_first_and_its_failure_costs_no_attempt() {
 #[test]
 fn tickets_that_own_the_same_paths_take_turns_and_slots_are_shared_between_projects() {
     let world = World::new(AUTO);
-    world.machine("max_agents = 2\nmin_free_memory = '1MiB'");
+    world.machine("max_agents = 2");
     for (id, owns) in [("A", "src/"), ("B", "src/*.rs"), ("C", "docs")] {
         world.ticket(id, &format!("owns: ['{owns}']"), "echo ready; read -r go; touch $SWARMDECK_TICKET");
     }

@@ -161,7 +161,7 @@ fn copied_files_reach_agents_and_checks_but_no_commit() {
 
 #[test]
 fn an_agent_that_switches_branches_cannot_make_swarmdeck_commit_there() {
-    let world = World::new("verify = 'false'\nmax_fix_rounds = 0");
+    let world = World::new("verify = 'test ! -e a'\nmax_fix_rounds = 0");
     world.ticket("A", "", "git switch -q swarm/integration; touch a");
     world.exits(11, "run");
     assert_eq!(
@@ -208,13 +208,13 @@ fn a_worktree_that_cannot_be_made_leaves_nothing_and_is_made_on_the_next_start()
 
 #[test]
 fn a_worktree_that_the_user_deleted_is_made_again_from_its_branch() {
-    let (world, worktree) = working("touch kept; git add kept; git commit -qm kept");
+    let (world, worktree) = working("touch kept; git add kept; git commit -qm kept; touch loose");
     world.ok("stop A");
     world.sh(&format!("rm -rf '{worktree}'"));
-    world.ticket("A", "", "cp kept more");
+    world.ticket("A", "", "cat kept loose > more");
     world.ok("retry A");
     world.ok("run");
-    assert_eq!(world.sh("ls"), "README\nkept\nmore");
+    assert_eq!(world.sh("ls"), "README\nkept\nloose\nmore");
 }
 
 #[test]

@@ -9,30 +9,37 @@ use terminput::{KeyCode, KeyModifiers};
 
 use super::Host;
 use crate::{
-    model::{Delivery, text::printable},
+    model::{Delivery, ProgramState, Quirk, text::printable},
     pane::{Hook, Manner, Note},
-    terminal::{Input, ProgramState},
+    terminal::Input,
 };
 
 /// How long the prompt hook may take to confirm a message. It is never sent again.
 const CONFIRM_WITHIN: Duration = Duration::from_secs(8);
+const INTERRUPT_WITHIN: Duration = Duration::from_secs(3);
 /// Claude Code treats a longer paste as quoted material and not as the user's words.
 const MAX_PASTE_CHARS: usize = 700;
 
 enum Progress {
     Waiting,
+    /// Esc has been sent, and the agent is given until then to stop.
+    Interrupted(Instant),
     Pasted,
     Submitted(Instant),
 }
 
 pub struct Courier {
     manner: Manner,
-    queue: VecDeque<(u64, String)>,
+    /// The id, the text, and whether it interrupts.
+    queue: VecDeque<(u64, String, bool)>,
     /// Of the first in the queue.
     progress: Progress,
     /// Every id that was ever accepted, and its fate once that is known.
     accepted: HashMap<u64, Option<Delivery>>,
-    hooked: bool,
+    in_turn: bool,
+    pub first_turn: Option<Instant>,
+    pub last_hook: Option<Instant>,
+    pub transcript: Option<std::path::PathBuf>,
     /// Characters that a person has typed and not sent.
     draft: usize,
 }
@@ -44,7 +51,10 @@ impl Courier {
             queue: VecDeque::new(),
             progress: Progress::Waiting,
             accepted: HashMap::new(),
-            hooked: false,
+            in_turn: false,
+            first_turn: None,
+            last_hook: None,
+            transcript: None,
             draft: 0,
         }
     }
@@ -54,39 +64,60 @@ impl Host {
     pub(super) fn courier_wake(&self) -> Option<Instant> {
         match self.courier.progress {
             Progress::Submitted(at) => Some(at + CONFIRM_WITHIN),
+            Progress::Interrupted(until) => Some(until).filter(|until| *until > Instant::now()),
             Progress::Pasted if self.keyboard.is_idle() && !self.in_dialog() => Some(Instant::now()),
             Progress::Waiting | Progress::Pasted => None,
         }
     }
 
     fn in_dialog(&self) -> bool {
-        self.terminal.program_state() == Some(ProgramState::Blocked)
+        self.status.state.is_some_and(ProgramState::is_blocked)
+    }
+
+    fn is_busy(&self) -> bool {
+        self.status.state.map_or(self.courier.in_turn, |state| state == ProgramState::Working)
     }
 
     /// An agent that has said nothing yet is not ready, and would lose the Enter.
-    fn takes_messages(&self) -> bool {
-        let ready = self.courier.hooked || self.terminal.program_state().is_some();
-        !self.in_dialog() && (self.courier.manner != Manner::Conversation || (ready && self.courier.draft == 0))
+    fn takes_message(&self, interrupts: bool) -> bool {
+        let ready = self.courier.last_hook.is_some() || self.status.state.is_some();
+        let later = !interrupts && self.spec.quirks.contains(&Quirk::HoldDuringTurn) && self.is_busy();
+        !self.in_dialog()
+            && (self.courier.manner != Manner::Conversation || (ready && !later && self.courier.draft == 0))
     }
 
     /// Returns the answer if there is one already.
-    pub(super) fn accept_message(&mut self, id: u64, text: &str) -> Option<Delivery> {
+    pub(super) fn accept_message(&mut self, id: u64, text: &str, now: bool) -> Option<Delivery> {
         if let Some(fate) = self.courier.accepted.get(&id) {
             return Some(fate.unwrap_or(Delivery::Queued));
         }
-        let waits = !self.takes_messages() || !self.courier.queue.is_empty();
+        self.read_screen(true);
+        let waits = !self.takes_message(now) || !self.courier.queue.is_empty();
         self.courier.accepted.insert(id, None);
-        self.courier.queue.push_back((id, printable(text)));
+        // Whatever waits ahead of it must not keep it from interrupting.
+        self.courier.queue.iter_mut().take(1).for_each(|first| first.2 |= now);
+        self.courier.queue.push_back((id, printable(text), now));
         self.note(Note::Accepted { message: id });
         waits.then_some(Delivery::Queued)
     }
 
     pub(super) fn run_courier(&mut self) {
-        while let Some((_, text)) = self.courier.queue.front() {
+        while let Some(&(_, _, interrupts)) = self.courier.queue.front() {
+            self.read_screen(
+                self.keyboard.is_idle() && !self.in_dialog() && matches!(self.courier.progress, Progress::Pasted),
+            );
             match self.courier.progress {
-                Progress::Waiting if !self.takes_messages() => return,
-                Progress::Waiting => {
-                    let pasted = self.paste(text);
+                Progress::Waiting | Progress::Interrupted(_) if !self.takes_message(interrupts) => return,
+                Progress::Waiting if interrupts && self.is_busy() => {
+                    for _ in 0..=usize::from(self.spec.quirks.contains(&Quirk::DoubleEscape)) {
+                        self.keyboard.push(self.terminal.encode(&Input::Key(KeyCode::Esc.into())));
+                        self.keyboard.pause();
+                    }
+                    self.courier.progress = Progress::Interrupted(Instant::now() + INTERRUPT_WITHIN);
+                }
+                Progress::Interrupted(until) if self.is_busy() && Instant::now() < until => return,
+                Progress::Waiting | Progress::Interrupted(_) => {
+                    let pasted = self.paste(&self.courier.queue[0].1);
                     self.keyboard.push(pasted);
                     if self.courier.manner == Manner::Conversation || self.terminal.looks_like_agent() {
                         self.keyboard.pause();
@@ -128,7 +159,7 @@ impl Host {
 
     fn settle(&mut self, delivery: Delivery) {
         self.courier.progress = Progress::Waiting;
-        if let Some((id, _)) = self.courier.queue.pop_front() {
+        if let Some((id, ..)) = self.courier.queue.pop_front() {
             self.courier.accepted.insert(id, Some(delivery));
             self.note(Note::Settled { message: id, delivery });
             self.clients.answer_senders(Some(id), delivery);
@@ -136,8 +167,14 @@ impl Host {
     }
 
     pub(super) fn hook_fired(&mut self, hook: Hook) {
-        let prompted = hook.hook_event_name == Hook::PROMPT;
-        self.courier.hooked = true;
+        let (prompted, courier) = (hook.is_prompt(), &mut self.courier);
+        courier.in_turn = prompted || (courier.in_turn && !hook.is_stop() && hook.hook_event_name != Hook::FAILURE);
+        (courier.last_hook, courier.transcript) =
+            (Some(Instant::now()), hook.transcript_path.clone().or(courier.transcript.take()));
+        if prompted {
+            courier.first_turn.get_or_insert_with(Instant::now);
+            self.turn_began();
+        }
         self.note(Note::Hook(hook));
         if prompted && matches!(self.courier.progress, Progress::Submitted(_)) {
             self.settle(Delivery::Submitted);

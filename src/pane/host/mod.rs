@@ -5,6 +5,7 @@ mod courier;
 mod keyboard;
 mod program;
 mod requests;
+mod status;
 
 use std::{
     io::{self, Read},
@@ -29,7 +30,7 @@ use super::{Info, Note, Pane, Reply, Spec, journal::Journal, log::Log, registry}
 use crate::{
     model::Exit,
     system::{Home, process, socket, wire},
-    terminal::{ProgramState, Terminal},
+    terminal::Terminal,
 };
 
 const PTY: Token = Token(0);
@@ -39,9 +40,6 @@ const SIGNALS: Token = Token(2);
 const READ_SLICE: Duration = Duration::from_millis(2);
 /// A synchronized update that lasts longer is shown as it is.
 const MAX_SYNCHRONIZING: Duration = Duration::from_secs(1);
-/// Past this, changes of state are no longer written down, so a program cannot fill the disk with them.
-const MAX_JOURNAL_ENTRIES: u64 = 200_000;
-
 const SHUTDOWN_SPREAD: Duration = Duration::from_millis(250);
 
 struct Host {
@@ -62,7 +60,7 @@ struct Host {
     asked_to_end: bool,
     /// The PTY may have more to read.
     readable: bool,
-    noted_state: Option<ProgramState>,
+    status: status::Status,
     synchronizing_since: Option<Instant>,
     deadline: Option<Instant>,
     last_output: Instant,
@@ -109,6 +107,9 @@ impl Host {
         let program = Program::start(&spec, &pane).inspect_err(|error| {
             journal.append(Note::NotStarted(format!("{error:#}")));
         })?;
+        if spec.label.project.is_some() {
+            process::offer_to_oom_killer(program.pid());
+        }
         let _ = registry::register(&home, &Info { pid: program.pid(), ..info });
 
         let poll = Poll::new()?;
@@ -139,7 +140,7 @@ impl Host {
             told_to_stop,
             asked_to_end: false,
             readable: true,
-            noted_state: None,
+            status: Default::default(),
             synchronizing_since: None,
             last_output: Instant::now(),
             last_key: None,
@@ -171,6 +172,7 @@ impl Host {
             if let Some(exit) = self.ending() {
                 return Ok(self.unless_shutting_down(exit));
             }
+            self.read_screen(false);
             self.run_courier();
             self.keyboard.write(&self.program);
             self.show();
@@ -204,7 +206,14 @@ impl Host {
             None => self.clients.next_frame(),
         };
         let now = Instant::now();
-        let deadlines = [self.readable.then_some(now), self.deadline, frame, self.keyboard.wake(), self.courier_wake()];
+        let deadlines = [
+            self.readable.then_some(now),
+            self.deadline,
+            self.status.due,
+            frame,
+            self.keyboard.wake(),
+            self.courier_wake(),
+        ];
         deadlines.into_iter().flatten().min().map(|deadline| deadline.saturating_duration_since(now))
     }
 
@@ -232,10 +241,7 @@ impl Host {
             if !bytes.is_empty() {
                 self.show();
             }
-            let state = self.terminal.program_state();
-            if std::mem::replace(&mut self.noted_state, state) != state && self.journal.len() < MAX_JOURNAL_ENTRIES {
-                self.note(Note::State(state));
-            }
+            self.output_came();
         }
     }
 

@@ -50,8 +50,9 @@ impl Host {
             }
             Request::Type(input) => self.person_typed(token, &input),
             Request::Script(inputs) => return Some(self.script(&inputs)),
-            Request::Deliver { id, text } => {
-                let answer = self.accept_message(id, &text);
+            Request::Environment => return Some(Reply::Environment(crate::system::environment())),
+            Request::Deliver { id, text, now } => {
+                let answer = self.accept_message(id, &text, now);
                 self.clients.get(token)?.sent = answer.is_none().then_some(id);
                 return answer.map(Reply::Delivery);
             }
@@ -117,12 +118,20 @@ impl Host {
     }
 
     fn vitals(&self) -> Vitals {
-        let members = self.program.members(&self.home, &self.spec.label.key);
+        let mut members = self.program.members(&self.home, &self.spec.label.key);
+        let mut quiet_for = self.last_output.elapsed();
+        // A spinner is no progress. A hook is, a line in the transcript is, and so is a process that the work has started.
+        if let Some((first_turn, last_hook)) = self.courier.first_turn.zip(self.courier.last_hook) {
+            members.retain(|member| member.age <= first_turn.elapsed());
+            let written =
+                self.courier.transcript.as_ref().and_then(|path| path.metadata().ok()?.modified().ok()?.elapsed().ok());
+            quiet_for = members.iter().map(|member| member.age).chain(written).fold(last_hook.elapsed(), std::cmp::min);
+        }
         Vitals {
-            quiet_for: self.last_output.elapsed(),
+            quiet_for,
             typed_ago: self.last_key.map(|at| at.elapsed()),
             cpu: members.iter().map(|member| member.cpu).sum(),
-            memory: members.iter().map(|member| member.memory).sum(),
+            screen: Capture { history: Vec::new(), screen: self.terminal.screen() }.last_rows(20),
         }
     }
 }

@@ -37,6 +37,10 @@ pub fn header(frame: &mut Frame, app: &App) {
         "─".repeat(cells - filled).dim(),
         format!(" {done}/{}  {} of {} agents", status.tickets.len(), status.agents, status.max_agents).into(),
     ];
+    spans.extend((status.spend.tokens > 0).then(|| format!("  {}", status.spend).into()));
+    spans.extend(
+        status.quotas.iter().map(|(agent, quota)| format!("  {} {:.0}%", one_line(agent), quota.used_percent).dim()),
+    );
     spans.extend((app.layout.hidden > 0).then(|| format!("  +{} off screen", app.layout.hidden).dim()));
     spans.extend(
         (!app.filter.is_empty()).then(|| Span::styled(format!("  /{}", one_line(&app.filter)), app.theme.accent)),

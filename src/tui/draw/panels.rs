@@ -1,6 +1,5 @@
 //! The graph, the memory gauge and the CI panel.
 
-use bytesize::ByteSize;
 use ratatui::{
     Frame,
     layout::{Margin, Rect},
@@ -80,7 +79,7 @@ pub fn memory(frame: &mut Frame, app: &App) {
     let cells = usize::from(area.width).saturating_sub(figures.len() + 3).max(1);
     let cell_of = |bytes: u64| (bytes as f64 / total as f64 * cells as f64) as usize;
     let (ink, verdict) = match available.checked_sub(floor) {
-        Some(spare) => (app.theme.good, format!(" {} above the floor", ByteSize(spare))),
+        Some(_) => (app.theme.good, format!(" room for {} more agents", status.room_for.min(99))),
         None => (app.theme.bad, " below the floor: no starts".to_owned()),
     };
     let bar = (0..cells).map(|cell| match cell {

@@ -10,7 +10,7 @@ use ratatui::{
 
 use super::{cells, elapsed, one_line, overlays, panel};
 use crate::{
-    model::{Signal, text::printable},
+    model::{Signal, Spend, text::printable},
     terminal::Size,
     tui::{
         app::{App, Item},
@@ -36,7 +36,7 @@ fn next_step(app: &App) -> Text<'static> {
         let why = app.trouble.as_deref().map_or("Connecting…".into(), printable);
         return Text::from(format!("{why}\n\nt opens a shell here, and p switches to a project."));
     };
-    if let Some(decision) = status.inbox.first() {
+    if let Some(decision) = status.inbox.first().filter(|_| app.filter.is_empty()) {
         let mut text =
             Text::from(Line::styled(format!("◆ {} {}", decision.id, decision.title), app.theme.attention).bold());
         text.extend([Line::default()].into_iter().chain(overlays::evidence(decision, 12)));
@@ -66,8 +66,14 @@ fn border(frame: &mut Frame, app: &App, tile: &Tile) {
     let room = usize::from(tile.frame.width).saturating_sub(state.width() + 5);
     let mut block =
         panel(name.chars().take(room).collect::<String>().trim_end()).title(Line::from(state).right_aligned());
-    let notes = ticket
-        .map(|ticket| [ticket.agent.clone(), (ticket.attempts > 1).then(|| format!("attempt {}", ticket.attempts))]);
+    let notes = ticket.map(|ticket| {
+        [
+            ticket.agent.clone(),
+            ticket.memory.map(|bytes| bytesize::ByteSize(bytes).to_string()),
+            Some(Spend::of(&ticket.usage)).filter(|spend| spend.tokens > 0).map(|spend| spend.to_string()),
+            (ticket.attempts > 1).then(|| format!("attempt {}", ticket.attempts)),
+        ]
+    });
     let notes: Vec<_> = notes.into_iter().flatten().flatten().collect();
     if !notes.is_empty() {
         block = block.title_bottom(format!(" {} ", one_line(&notes.join(" · "))));

@@ -38,7 +38,7 @@ pub fn trust_for_claude(world: &World) {
 fn from_prompt_to_landed_commit(agent: &str) {
     let (world, model) = world_with(&CUES);
     trust_for_claude(&world);
-    world.config(&format!("agent = '{agent}'\nmerge = 'auto'\nverify = 'seq 8; test -e varnish'"));
+    world.config(&format!("agent = '{agent}'\nmerge = 'auto'\nverify = 'seq 8; test ! -e shed || test -e varnish'"));
     world.write(".swarm/tickets/A.md", "Paint the shed.");
     assert_has(&world.exits(11, "run"), "asks you\n    Which colour?");
 

@@ -3,6 +3,7 @@
 
 mod agents;
 mod model;
+mod night;
 mod screens;
 mod tmux;
 

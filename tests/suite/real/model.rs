@@ -3,6 +3,7 @@
 use std::sync::{Arc, Condvar, Mutex};
 
 use serde_json::{Value, json};
+use swarmdeck::model::Tokens;
 
 use crate::support::{PATIENCE, World};
 
@@ -14,6 +15,9 @@ pub struct Cue {
     pub answer: &'static str,
 }
 
+/// What every answer says that it used.
+pub const EACH: Tokens = Tokens { input: 70, cache_read: 30, cache_write: 0, output: 11 };
+
 enum Turn {
     User(String),
     ToolResult,
@@ -24,16 +28,29 @@ pub struct Model {
     url: String,
     /// The user's messages in the last request of the main conversation.
     heard: Arc<(Mutex<String>, Condvar)>,
+    /// While this is set, every request is refused with this status.
+    pub refusing: Arc<Mutex<Option<u16>>>,
+    /// Requests of the main conversation that were answered.
+    pub answered: Arc<Mutex<u64>>,
 }
 
 impl Model {
     pub fn start(cues: &'static [Cue]) -> Self {
         let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
-        let model = Self { url: format!("http://{}", server.server_addr()), heard: Arc::default() };
+        let model = Self {
+            url: format!("http://{}", server.server_addr()),
+            heard: Arc::default(),
+            refusing: Arc::default(),
+            answered: Arc::default(),
+        };
         let serving = model.clone();
         std::thread::spawn(move || {
             for (number, mut request) in server.incoming_requests().enumerate() {
                 let body = serde_json::from_reader(request.as_reader()).unwrap_or(Value::Null);
+                if let Some(status) = *serving.refusing.lock().unwrap() {
+                    let _ = request.respond(refusal(status));
+                    continue;
+                }
                 let events = serving.reply(request.url(), &body, cues, number);
                 let stream = events.iter().map(|event| {
                     format!(
@@ -68,7 +85,7 @@ impl Model {
         ["input", "messages", "contents"].iter().for_each(|key| read_turns(&body[key], false, &mut turns));
         // Titles and the like are asked for with no tools, or with a format.
         let is_main = body["text"]["format"].is_null()
-            && ["exec", "Bash", "run_shell_command"]
+            && ["exec", "Bash", "bash", "run_shell_command"]
                 .iter()
                 .any(|tool| body.to_string().contains(&format!("\"name\":\"{tool}\"")));
         let said = |turn: &Turn| if let Turn::User(text) = turn { format!("{text}\n") } else { String::new() };
@@ -85,17 +102,23 @@ impl Model {
         };
         if is_main {
             *self.heard.0.lock().unwrap() = turns.iter().map(said).collect();
+            *self.answered.lock().unwrap() += 1;
             self.heard.1.notify_all();
         }
         match path.split('?').next().unwrap().rsplit(['/', ':']).next().unwrap() {
             "responses" if !body.is_null() => openai(number, command, answer),
-            "messages" => anthropic(number, command, answer),
+            "messages" => anthropic(
+                number,
+                if body.to_string().contains(r#""name":"bash""#) { "bash" } else { "Bash" },
+                command,
+                answer,
+            ),
             "streamGenerateContent" => gemini(command, answer),
             _ => Vec::new(),
         }
     }
 
-    /// Points all three CLIs at this model, with a dummy key and nothing that would look for a network.
+    /// Points all four CLIs at this model, with a dummy key and nothing that would look for a network.
     pub fn serve(&self, world: &mut World) {
         let provider =
             format!("name = 'scripted'\nbase_url = '{}/v1'\nenv_key = 'DUMMY_KEY'\nwire_api = 'responses'", self.url);
@@ -104,6 +127,11 @@ impl Model {
         world.write("../.claude.json", json!({"hasCompletedOnboarding": true}).to_string());
         let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}, "general": {"enableAutoUpdate": false}, "privacy": {"usageStatisticsEnabled": false}});
         world.write("../.gemini/settings.json", settings.to_string());
+        let opencode = json!({"model": "anthropic/claude-sonnet-4-5", "provider": {"anthropic": {"options": {"baseURL": format!("{}/v1", self.url), "apiKey": "dummy"}}}});
+        world.write("../.config/opencode/opencode.json", opencode.to_string());
+        let offline = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"]
+            .map(|name| (format!("OPENCODE_DISABLE_{name}"), "1".into()));
+        world.environment.extend(offline.into_iter().chain([("npm_config_offline".into(), "true".into())]));
         let keys = ["DUMMY_KEY", "ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY"].map(|name| (name, "dummy"));
         let urls = ["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"].map(|name| (name, &*self.url));
         let quiet = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER"].map(|name| (name, "1"));
@@ -111,6 +139,25 @@ impl Model {
             .environment
             .extend(keys.into_iter().chain(urls).chain(quiet).map(|(name, value)| (name.into(), value.into())));
     }
+}
+
+/// One body that each of the three APIs can read. The real services' may differ.
+fn refusal(status: u16) -> tiny_http::Response<std::io::Cursor<Vec<u8>>> {
+    let (kind, word) = if status == 429 {
+        ("usage_limit_reached", "RESOURCE_EXHAUSTED")
+    } else {
+        ("authentication_error", "UNAUTHENTICATED")
+    };
+    let details =
+        json!([{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "PerDay"}]}]);
+    let body = json!({"type": "error", "error": {"type": kind, "code": status, "status": word, "message": "scripted refusal", "details": details}});
+    let headers = ["Content-Type: application/json", "x-should-retry: false"]
+        .map(|header| header.parse::<tiny_http::Header>().unwrap());
+    headers
+        .into_iter()
+        .fold(tiny_http::Response::from_string(body.to_string()).with_status_code(status), |response, header| {
+            response.with_header(header)
+        })
 }
 
 fn read_turns(value: &Value, from_user: bool, turns: &mut Vec<Turn>) {
@@ -137,7 +184,9 @@ fn openai(number: usize, command: Option<&str>, answer: &str) -> Vec<Value> {
         }
         None => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": answer}]}),
     };
-    let response = json!({"id": format!("response{number}")});
+    let details = json!({"cached_tokens": EACH.cache_read});
+    let usage = json!({"input_tokens": EACH.input + EACH.cache_read, "input_tokens_details": details, "output_tokens": EACH.output, "total_tokens": EACH.total()});
+    let response = json!({"id": format!("response{number}"), "usage": usage});
     vec![
         json!({"type": "response.created", "response": response}),
         json!({"type": "response.output_item.done", "item": item}),
@@ -145,16 +194,17 @@ fn openai(number: usize, command: Option<&str>, answer: &str) -> Vec<Value> {
     ]
 }
 
-fn anthropic(number: usize, command: Option<&str>, answer: &str) -> Vec<Value> {
+fn anthropic(number: usize, shell: &str, command: Option<&str>, answer: &str) -> Vec<Value> {
     let (block, delta, reason) = match command {
         Some(command) => (
-            json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": "Bash", "input": {}}),
-            json!({"type": "input_json_delta", "partial_json": json!({"command": command}).to_string()}),
+            json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": shell, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": json!({"command": command, "description": "scripted"}).to_string()}),
             "tool_use",
         ),
         None => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": answer}), "end_turn"),
     };
-    let usage = json!({"input_tokens": 10, "output_tokens": 10});
+    let usage =
+        json!({"input_tokens": EACH.input, "cache_read_input_tokens": EACH.cache_read, "output_tokens": EACH.output});
     let message = json!({"id": format!("msg_{number}"), "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage});
     vec![
         json!({"type": "message_start", "message": message}),
@@ -167,8 +217,9 @@ fn anthropic(number: usize, command: Option<&str>, answer: &str) -> Vec<Value> {
 }
 
 fn gemini(command: Option<&str>, answer: &str) -> Vec<Value> {
+    let usage = json!({"promptTokenCount": EACH.input + EACH.cache_read, "cachedContentTokenCount": EACH.cache_read, "candidatesTokenCount": EACH.output});
     let call = |command| json!({"functionCall": {"name": "run_shell_command", "args": {"command": command}}});
     vec![
-        json!({"candidates": [{"content": {"role": "model", "parts": [command.map_or(json!({"text": answer}), call)]}, "finishReason": "STOP"}]}),
+        json!({"candidates": [{"content": {"role": "model", "parts": [command.map_or(json!({"text": answer}), call)]}, "finishReason": "STOP"}], "usageMetadata": usage}),
     ]
 }

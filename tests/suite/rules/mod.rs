@@ -27,12 +27,12 @@ fn started(tickets: Vec<Ticket>, limits: Limits, available: u64) -> Swarm {
     swarm.observe(Timestamp::UNIX_EPOCH, room(available));
     swarm.load_settings(&Settings { commands: commands.clone(), limits });
     swarm.load_tickets(&tickets.into_iter().map(Arc::new).collect::<Vec<_>>()).unwrap();
-    swarm.start(&commands).unwrap();
+    swarm.start(Outset { commands, ..Outset::default() }).unwrap();
     swarm
 }
 
 fn room(available: u64) -> Room {
-    Room { memory: Memory { available, total: 8 << 30 }, floor: 1 << 30, slots: None }
+    Room { memory: Memory { available, total: 8 << 30 }, floor: 1 << 30, ..Room::default() }
 }
 
 fn ticket(id: &str, depends: &[&str]) -> Ticket {
@@ -54,7 +54,7 @@ fn priority_goes_first_and_then_the_longest_chain() {
         ticket("c2", &["c1"]),
         urgent,
     ];
-    let ready = started(tickets, Limits::default(), 2 << 30).dispatch().ready;
+    let ready = started(tickets, Limits::default(), 8 << 30).dispatch().ready;
     assert_eq!(text::list(ready), "z, c, b, a");
 }
 
@@ -71,14 +71,12 @@ fn below_the_memory_floor_nothing_starts_until_memory_comes_free() {
 
 /// One interactive agent at work, and its run.
 fn talking() -> (Swarm, RunId) {
-    let mut swarm = started(vec![ticket("a", &[])], Limits::default(), 2 << 30);
+    let mut swarm = started(vec![ticket("a", &[])], Limits::default(), 8 << 30);
     swarm.advance();
-    finish_last(
-        &mut swarm,
-        Outcome::Prepared { path: "/w".into(), branch: "swarm/a".into(), fresh: true, conflicts: Vec::new() },
-    );
+    finish_last(&mut swarm, Outcome::Prepared { path: "/w".into(), branch: "swarm/a".into(), conflicts: Vec::new() });
     let run = *swarm.pending().keys().next().unwrap();
-    swarm.apply(Event::Opened(run, AgentLabel { name: "x".into(), interactive: true }));
+    swarm.apply(Event::Opened(run, AgentLabel { name: "x".into(), interactive: true, resumable: true }));
+    swarm.apply(Event::Reported { run, seq: 1, report: Report::Working });
     (swarm, run)
 }
 
@@ -104,7 +102,7 @@ fn only_the_last_line_of_a_message_is_a_claim() {
     ];
     for (message, stage) in cases {
         let (mut swarm, run) = talking();
-        swarm.apply(Event::Reported { run, seq: 1, report: Report::TurnEnded(message.into()) });
+        swarm.apply(Event::Reported { run, seq: 2, report: Report::TurnEnded(message.into()) });
         assert_eq!(swarm.status("p").tickets[0].stage, stage, "{message}");
     }
 }
@@ -112,7 +110,7 @@ fn only_the_last_line_of_a_message_is_a_claim() {
 #[test]
 fn no_nudge_comes_within_a_minute_of_a_persons_key() {
     let (mut swarm, run) = talking();
-    swarm.apply(Event::Reported { run, seq: 1, report: Report::TurnEnded("Sure.".into()) });
+    swarm.apply(Event::Reported { run, seq: 2, report: Report::TurnEnded("Sure.".into()) });
     swarm.advance();
     finish_last(&mut swarm, Outcome::Vitals(Vitals { typed_ago: Some(Duration::from_secs(20)), ..Vitals::default() }));
     assert!(matches!(last_action(&swarm), Action::Work(_)));
@@ -120,23 +118,120 @@ fn no_nudge_comes_within_a_minute_of_a_persons_key() {
     swarm.observe_time(swarm.next_wake().unwrap());
     swarm.advance();
     finish_last(&mut swarm, Outcome::Vitals(Vitals { typed_ago: Some(Duration::from_secs(60)), ..Vitals::default() }));
-    assert_eq!(*last_action(&swarm), Action::Send { run, message: Message::Nudge });
+    assert_eq!(*last_action(&swarm), Action::Send { run, message: Message::Nudge, now: false });
+}
+
+fn probe(swarm: &mut Swarm, cpu_seconds: u64) {
+    swarm.observe_time(swarm.next_wake().unwrap());
+    swarm.advance();
+    finish_last(
+        swarm,
+        Outcome::Vitals(Vitals {
+            quiet_for: Duration::from_mins(15),
+            cpu: Duration::from_secs(cpu_seconds),
+            ..Vitals::default()
+        }),
+    );
+}
+
+fn failures(swarm: &Swarm) -> u32 {
+    swarm.records().values().map(|record| record.spent.failures).sum()
 }
 
 #[test]
-fn a_silent_build_is_no_stall() {
-    let (mut swarm, _) = talking();
-    for (cpu, failures) in [(600, 0), (601, 1)] {
-        swarm.observe_time(swarm.next_wake().unwrap());
+fn a_silent_build_is_no_stall_and_a_stall_gets_one_nudge() {
+    let (mut swarm, run) = talking();
+    probe(&mut swarm, 600);
+    assert!(matches!(last_action(&swarm), Action::Work(_)));
+    probe(&mut swarm, 601);
+    assert_eq!(
+        (last_action(&swarm), failures(&swarm)),
+        (&Action::Send { run, message: Message::Stalled, now: true }, 0)
+    );
+    probe(&mut swarm, 602);
+    assert_eq!(failures(&swarm), 1);
+}
+
+#[test]
+fn a_failed_probe_ends_nothing() {
+    let (mut swarm, run) = talking();
+    swarm.observe_time(swarm.next_wake().unwrap());
+    swarm.advance();
+    finish_last(&mut swarm, Outcome::Error("no answer".into()));
+    assert_eq!((swarm.pending().keys().collect::<Vec<_>>(), failures(&swarm)), (vec![&run], 0));
+}
+
+#[test]
+fn time_asleep_counts_toward_no_limit() {
+    let (mut swarm, run) = talking();
+    swarm.observe_time(Timestamp::UNIX_EPOCH + Duration::from_hours(9));
+    swarm.apply(Event::Slept(Duration::from_hours(9)));
+    swarm.advance();
+    assert_eq!(swarm.pending().keys().collect::<Vec<_>>(), [&run]);
+}
+
+#[test]
+fn admission_reserves_the_expected_peak_and_ramps_up_for_small_agents() {
+    let tickets = (0..9).map(|number| ticket(&format!("t{number}"), &[])).collect();
+    let mut swarm = started(tickets, Limits::default(), 3 << 30);
+    swarm.advance();
+    assert_eq!(swarm.slots_used(), 3);
+    finish_last(&mut swarm, Outcome::Prepared { path: "/w".into(), branch: "b".into(), conflicts: Vec::new() });
+    let (run, later) = (*swarm.pending().keys().next_back().unwrap(), Timestamp::UNIX_EPOCH + Duration::from_secs(6));
+    for (uses, admitted) in [(5 << 20, 7), (600 << 20, 3)] {
+        let mut swarm = swarm.clone();
+        swarm.observe(later, room((3 << 30) - uses));
+        swarm.apply(Event::Measured(vec![(run, uses)]));
         swarm.advance();
-        finish_last(
-            &mut swarm,
-            Outcome::Vitals(Vitals {
-                quiet_for: Duration::from_mins(15),
-                cpu: Duration::from_secs(cpu),
-                ..Vitals::default()
-            }),
-        );
-        assert_eq!(swarm.records().values().next().unwrap().spent.failures, failures);
+        assert_eq!(swarm.slots_used(), admitted);
     }
+}
+
+#[test]
+fn below_the_floor_the_idle_are_parked_first_and_then_the_least_critical_is_stopped_for_free() {
+    let tickets =
+        [("urgent", 9), ("idle", 5), ("minor", 0)].map(|(id, priority)| Ticket { priority, ..ticket(id, &[]) });
+    let mut swarm = started(tickets.into(), Limits::default(), 8 << 30);
+    swarm.advance();
+    for id in swarm.pending().keys().copied().collect::<Vec<_>>() {
+        swarm.apply(Event::Finished(
+            id,
+            Outcome::Prepared { path: "/w".into(), branch: "b".into(), conflicts: Vec::new() },
+        ));
+    }
+    let run = *swarm.pending().keys().nth(1).unwrap();
+    swarm.apply(Event::Reported { run, seq: 1, report: Report::TurnEnded("SWARM: BLOCKED why?".into()) });
+    for (second, open) in [(1, "minor, urgent"), (3, "urgent"), (5, "urgent")] {
+        swarm.observe(Timestamp::UNIX_EPOCH + Duration::from_secs(second), room(900 << 20));
+        swarm.advance();
+        let chores = swarm.pending().iter().filter(|(_, effect)| !effect.action.is_run()).map(|(id, _)| *id);
+        chores.collect::<Vec<_>>().into_iter().for_each(|id| swarm.apply(Event::Finished(id, Outcome::Done)));
+        assert_eq!(
+            text::list(swarm.records().values().filter(|record| record.run.is_some()).map(|record| &record.ticket.id)),
+            open
+        );
+    }
+    assert_eq!(failures(&swarm), 0);
+}
+
+#[test]
+fn nothing_starts_past_max_usage_and_a_deadline_saves_and_pauses() {
+    let (mut swarm, _) = talking();
+    let (agents, hour) = (
+        vec![AgentLabel { name: "x".into(), ..AgentLabel::default() }],
+        Timestamp::UNIX_EPOCH + Duration::from_hours(1),
+    );
+    let commands = swarm.state().settings.commands.clone();
+    swarm.start(Outset { commands, agents, until: Some(hour), ..Outset::default() }).unwrap();
+    swarm.apply(Event::Used {
+        ticket: "a".parse().unwrap(),
+        usage: Vec::new(),
+        quota: Some(Quota { used_percent: 96.0, resets: hour }),
+    });
+    swarm.load_tickets(&[ticket("a", &[]), ticket("b", &[])].map(Arc::new)).unwrap();
+    assert!(swarm.dispatch().waiting[0].reason.contains("96% of its plan"));
+    swarm.observe_time(hour);
+    swarm.advance();
+    assert!(matches!(last_action(&swarm), Action::Release { .. }));
+    assert_eq!((swarm.signal(), failures(&swarm)), (Signal::Paused, 0));
 }

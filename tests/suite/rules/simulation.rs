@@ -12,7 +12,6 @@ use jiff::Timestamp;
 use swarmdeck::{model::*, swarm::Swarm};
 
 const MAX_STEPS: u32 = 20_000;
-const ROOM: Room = Room { memory: Memory { available: 2, total: 2 }, floor: 1, slots: None };
 
 pub struct Simulation {
     seed: u64,
@@ -38,6 +37,10 @@ pub struct End {
     pub signal: Signal,
     pub landed: u32,
     pub repairs: u32,
+}
+
+fn label(interactive: bool) -> AgentLabel {
+    AgentLabel { name: if interactive { "interactive" } else { "plain" }.into(), interactive, resumable: interactive }
 }
 
 fn random_tickets(rng: &mut Rng) -> Vec<Arc<Ticket>> {
@@ -90,10 +93,11 @@ impl Simulation {
     pub fn run(mut self) -> End {
         self.swarm.load_settings(&self.settings);
         self.swarm.load_tickets(&self.files).unwrap();
-        self.swarm.start(&self.settings.commands).unwrap();
+        self.start();
         for _ in 0..MAX_STEPS {
             self.now += Duration::from_secs(1);
-            self.swarm.observe(self.now, ROOM);
+            self.swarm
+                .observe(self.now, Room { memory: Memory { available: 64 << 30, total: 64 << 30 }, ..Room::default() });
             self.swarm.apply(Event::Tips(self.tips.clone()));
             self.swarm.advance();
             self.store_and_check();
@@ -101,13 +105,18 @@ impl Simulation {
             match self.end.signal {
                 Signal::Running if self.rng.u8(..25) == 0 => self.interfere(),
                 Signal::Running => self.finish_an_effect(),
-                Signal::Paused => self.swarm.start(&self.settings.commands).unwrap(),
+                Signal::Paused => self.start(),
                 Signal::Blocked if self.rng.u8(..40) == 0 => return self.end,
                 Signal::Blocked | Signal::PhaseGate => self.decide(),
                 Signal::AllDone => return self.check_all_done(),
             }
         }
-        panic!("seed {}: no end: {:#?}", self.seed, self.swarm);
+        panic!("seed {}: no end: {:?} {:?}", self.seed, self.swarm.dispatch(), self.swarm.state().landings);
+    }
+
+    fn start(&mut self) {
+        let agents = vec![label(false), label(true)];
+        self.swarm.start(Outset { commands: self.settings.commands.clone(), agents, ..Outset::default() }).unwrap();
     }
 
     fn holds(&self, commit: &Sha) -> &BTreeSet<TicketId> {
@@ -218,7 +227,10 @@ impl Simulation {
         };
         let ready: Vec<_> = pending.iter().filter(is_next).filter(|entry| !resting(entry)).collect();
         let Some((id, effect)) = self.rng.choice(ready).map(|(id, effect)| (*id, effect.clone())) else {
-            panic!("seed {}: RUNNING, and nothing will happen: {:#?}", self.seed, self.swarm);
+            let wake = self.swarm.next_wake();
+            return self.now = wake.unwrap_or_else(|| {
+                panic!("seed {}: RUNNING, and nothing will happen: {:?}", self.seed, self.swarm.dispatch())
+            });
         };
         let event = self.carry_out(id, effect.action);
         self.swarm.apply(event);
@@ -238,17 +250,19 @@ impl Simulation {
                 let head = self
                     .commit(&[Some(&tip), old.as_ref(), base.as_ref()].into_iter().flatten().collect::<Vec<_>>(), None);
                 self.worktrees.insert(ticket.id.clone(), head);
-                Outcome::Prepared {
-                    path: String::new(),
-                    branch: ticket.branch(),
-                    fresh: old.is_none(),
-                    conflicts: Vec::new(),
-                }
+                Outcome::Prepared { path: String::new(), branch: ticket.branch(), conflicts: Vec::new() }
             }
             Action::Work(_) if luck < 12 => exited(if luck < 3 { Exit::Lost } else { Exit::Code(1) }),
             Action::Work(work) if work.ticket.agent.is_some() => {
-                self.swarm.apply(Event::Opened(id, AgentLabel { name: String::new(), interactive: true }));
-                self.reports += 1;
+                self.swarm.apply(Event::Opened(id, label(true)));
+                self.reports += 2;
+                for report in [Report::Conversation("c".into()), Report::Working] {
+                    self.swarm.apply(Event::Reported { run: id, seq: self.reports - 1, report });
+                }
+                if luck > 93 {
+                    let report = Report::Trouble { trouble: Trouble::Limited, evidence: String::new(), resets: None };
+                    return Event::Reported { run: id, seq: self.reports, report };
+                }
                 let message = ["SWARM: BLOCKED why?", "no claim", "SWARM: DONE"][usize::from(luck / 20).min(2)];
                 return Event::Reported { run: id, seq: self.reports, report: Report::TurnEnded(message.into()) };
             }
@@ -336,8 +350,10 @@ impl Simulation {
     }
 
     fn file(&mut self, filing: Filing) -> Outcome {
-        let kind = (filing.cause == FilingCause::Conflict).then(|| CONFLICT_KIND.into());
-        let powers = Powers { merge: Some(MergeMode::Phase), verify: None };
+        let kind = Some(if filing.cause == FilingCause::Conflict { CONFLICT_KIND } else { REPAIR_KIND }.into());
+        let merge =
+            Some(if filing.cause == FilingCause::RedTip(Target::Base) { MergeMode::Ticket } else { MergeMode::Phase });
+        let powers = Powers { merge, verify: None };
         self.files.push(Arc::new(Ticket { phase: filing.phase, kind, powers, ..Ticket::new(filing.id, "repair") }));
         self.swarm.load_tickets(&self.files).unwrap();
         self.end.repairs += 1;
@@ -363,7 +379,8 @@ impl Simulation {
                 }
                 self.answer(subject, Answer::Approve { commit: None })
             }
-            Choice::Send => self.swarm.redirect(subject.ticket().unwrap(), "go on").is_ok(),
+            Choice::Start => return self.start(),
+            Choice::Send => self.swarm.redirect(subject.ticket().unwrap(), "go on", false).is_ok(),
             _ if luck < 2 && decision.choices.contains(&Choice::Skip) => self.answer(subject, Answer::Skip),
             _ => self.answer(subject, Answer::Retry),
         };
@@ -375,7 +392,7 @@ impl Simulation {
         match self.rng.u8(..6) {
             0 => self.swarm.pause(),
             1 => self.tips.base = Some(self.commit(&[&self.tips.base.clone().unwrap()], None)),
-            2 => drop(self.swarm.redirect(&id, "also this")),
+            2 => drop(self.swarm.redirect(&id, "also this", false)),
             3 => _ = self.answer(&Subject::Ticket(id), Answer::Stop),
             4 => self.swarm.apply(Event::Finished(EffectId(u64::MAX), Outcome::NoChange)),
             _ => self.swarm = Swarm::new(self.disk.clone(), self.now),

@@ -87,7 +87,7 @@ impl World {
         let world = Self { dir, repo, home, environment, _alarm: alarm, _temp: temp };
         std::fs::create_dir(&world.repo).unwrap();
         world.write("../.gitconfig", "[user]\nname = Tester\nemail = tester@example.invalid\nuseConfigOnly = true\n");
-        world.machine("min_free_memory = \"1MiB\"");
+        world.machine("");
         world.sh("git init -q -b main");
         world
     }
@@ -101,16 +101,19 @@ impl World {
     }
 
     pub fn machine(&self, config: &str) {
-        self.write(self.home.config().join("config.toml"), config);
+        self.write(
+            self.home.config().join("config.toml"),
+            format!("min_free_disk = '1MiB'\nmin_free_memory = '1MiB'\n{config}"),
+        );
     }
 
     /// With the agents `plain` (the default) and `talker`, which is interactive.
     pub fn config(&self, config: &str) {
-        let turn = r#"hook() { printf '{"hook_event_name":"%s","last_assistant_message":"%s"}' "$1" "$2" | "$DECK" hook; }
+        let turn = r#"hook() { printf '{"hook_event_name":"%s","last_assistant_message":"%s","session_id":"%s","transcript_path":"%s"}' "$1" "$2" "${SESSION:-first}" "$OUT/$SWARMDECK_TICKET.jsonl" | "$DECK" hook; }
             say() { hook Stop "$1"; }; hear() { read -r heard; hook UserPromptSubmit; }; hook UserPromptSubmit"#;
         let agents = format!(
             "[agents.plain]\ncommand = ['sh', '-c', '''{AGENT} ''']\n\
-             [agents.talker]\ncommand = ['sh', '-c', '''{turn}; {AGENT}; cat''', '{{prompt_file}}']\ninteractive = true\n"
+             [agents.talker]\ncommand = ['sh', '-c', '''{turn}; {AGENT}; cat''', '{{prompt_file}}']\ninteractive = true\ntranscript = 'claude'\n"
         );
         let default = if config.contains("agent =") { "" } else { "agent = 'plain'\n" };
         self.write(".swarm/config.toml", format!("{default}{config}\n{agents}"));

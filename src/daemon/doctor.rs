@@ -1,0 +1,93 @@
+//! Rehearses the night: whatever would stop a swarm, tried now. No model is asked anything.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use color_eyre::{
+    Result,
+    eyre::{ensure, eyre},
+};
+
+use super::{Project, preflight};
+use crate::{
+    agent::Agent,
+    api::Finding,
+    model::{text::tail, *},
+    system::{Environment, Home},
+    workspace::Workspace,
+};
+
+fn finding(what: &str, result: Result<String>) -> Finding {
+    Finding { what: what.into(), ok: result.is_ok(), detail: result.unwrap_or_else(|error| format!("{error:#}")) }
+}
+
+/// The quick part is done at once. What is returned runs programs, under the config as it is filed.
+pub fn examine(
+    home: &Home,
+    project: &Project,
+    environment: Environment,
+    room: Room,
+) -> impl FnOnce() -> Vec<Finding> + use<> {
+    let checked = preflight::check(home, project, &environment);
+    let agents: Vec<_> = checked.iter().flatten().map(|agent| agent.name.clone()).collect();
+    let mut findings = vec![finding("project", checked.map(|_| "git, the config and the tickets are in order".into()))];
+    let workspace = Workspace {
+        commands: project.filed_commands.clone().into(),
+        environment: environment.into(),
+        ..project.workspace()
+    };
+    let (timeout, peak) = (project.swarm.state().settings.limits.check_timeout, project.swarm.expected_peak());
+    move || {
+        let mut confined = false;
+        for name in agents {
+            let Ok(agent) =
+                Agent::find(&workspace.home, &workspace.commands, Some(&name), &workspace.root, &workspace.environment)
+            else {
+                continue;
+            };
+            confined |= agent.is_sandboxed();
+            findings.extend(
+                agent
+                    .examine(&workspace.environment)
+                    .into_iter()
+                    .map(|(what, result)| finding(&format!("{name} {what}"), result)),
+            );
+        }
+        if findings[0].ok {
+            findings.extend(checks(&workspace, confined, timeout));
+        }
+        let Room { memory: Memory { available, .. }, floor, disk_short, .. } = room;
+        let spare = available.checked_sub(floor).ok_or_else(|| {
+            eyre!("{} is free, below the floor. Close something, or lower min_free_memory", ByteSize(available))
+        });
+        findings.push(finding(
+            "memory",
+            spare.map(|spare| format!("room for {} agents of {}", spare / peak.max(1), ByteSize(peak))),
+        ));
+        let disk = disk_short.map_or(Ok("above min_free_disk".into()), |free| Err(eyre!("{}", Hold::Disk(free))));
+        findings.push(finding("disk", disk));
+        findings.push(finding("alerts", Ok("they go to the inbox and `events` only, so nothing will wake you".into())));
+        findings
+    }
+}
+
+fn checks(workspace: &Workspace, confined: bool, timeout: Duration) -> Vec<Finding> {
+    let commands = &workspace.commands;
+    let steps = [
+        ("sandbox", confined.then_some("true")),
+        ("setup", commands.setup.as_deref()),
+        ("verify", commands.verify.as_deref()),
+    ];
+    let run = |command: &str| {
+        let (exit, output) = workspace.rehearse(command, confined, timeout)?;
+        ensure!(exit == Exit::Code(0), "`{command}` {exit} on {}:\n{}", commands.base, tail(&output, 1500));
+        Ok(format!("`{command}` passes on {}{}", commands.base, if confined { ", confined" } else { "" }))
+    };
+    let mut findings: Vec<_> =
+        steps.into_iter().filter_map(|(what, command)| Some(finding(what, run(command?)))).collect();
+    findings.extend(
+        commands.verify.is_none().then(|| finding("verify", Ok("none is set, so work lands unchecked".into()))),
+    );
+    workspace.end_rehearsal();
+    findings
+}

@@ -1,0 +1,211 @@
+//! What each request does to one project.
+
+use std::{sync::Arc, time::Duration};
+
+use color_eyre::{
+    Result,
+    eyre::{bail, ensure, eyre},
+};
+use jiff::Timestamp;
+
+use super::{
+    Project, environment, preflight,
+    project::Awaited,
+    requests::{Response, later, now},
+};
+use crate::{
+    api::*,
+    git::Objects,
+    model::*,
+    project::{self, Config, respell_dependencies},
+    system::{Environment, Home},
+};
+
+const MAX_MESSAGE_BYTES: usize = 256 << 10;
+/// `clean` deletes a finished ticket's logs this long after it began.
+const LOGS_KEPT: Duration = Duration::from_hours(7 * 24);
+
+impl Project {
+    /// With no good version to fall back on, a broken file is an error and not a warning.
+    pub(super) fn require_tickets(&self) -> Result<()> {
+        if self.swarm.state().mode != Mode::NotStarted {
+            return Ok(());
+        }
+        ensure!(
+            project::folder(&self.root).exists(),
+            "{} has no .swarm folder. Run `swarmdeck init` there",
+            self.root.display()
+        );
+        match self.config_problem.as_ref().or(self.tickets_problem.as_ref()) {
+            Some(problem) => bail!("{problem}"),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn init(&mut self, network: bool) -> Result<Initialised> {
+        preflight::check_repository(self)?;
+        let created = project::init(&self.root, &self.filed_commands.base, network)?;
+        self.reload();
+        self.require_tickets()?;
+        let Commands { base, setup, verify, .. } = self.filed_commands.clone();
+        Ok(Initialised { config: Config::path(&self.root), created, base, setup, verify })
+    }
+
+    pub(super) fn add(&mut self, new: NewTicket) -> Result<Added> {
+        let id = new.id.unwrap_or_else(|| self.swarm.free_id("T-"));
+        if let Ok(taken) = self.swarm.find(id.as_str()) {
+            bail!(
+                "there is a ticket {taken} already. Edit {}, or choose another id",
+                self.tickets.file(&taken).display()
+            );
+        }
+        let records = self.swarm.records();
+        let latest_dependency = new
+            .depends
+            .iter()
+            .filter_map(|id| self.swarm.find(id.as_str()).ok())
+            .map(|id| records[&id].ticket.phase)
+            .max();
+        let phase = new.phase.unwrap_or_else(|| self.swarm.open_phase().max(latest_dependency.unwrap_or(0)));
+        let ticket = Ticket {
+            id: id.clone(),
+            title: new.title.unwrap_or_default(),
+            prompt: new.prompt,
+            depends: new.depends,
+            phase,
+            owns: new.owns,
+            agent: new.agent,
+            model: new.model,
+            effort: new.effort,
+            kind: new.kind,
+            priority: new.priority,
+            branch: new.branch,
+            draft: new.draft,
+            powers: Powers { merge: new.merge, verify: new.verify },
+        };
+        ensure!(
+            Objects::is_branch_name(&ticket.branch()),
+            "git refuses {:?} as a branch name. Choose another",
+            ticket.branch()
+        );
+        let mut all = [self.tickets.load()?, vec![Arc::new(ticket)]].concat();
+        respell_dependencies(&mut all);
+        self.swarm
+            .check_tickets(&all)
+            .map_err(|fault| if fault.ticket == id { eyre!(fault.message) } else { self.locate(fault) })?;
+        let path = self.tickets.write(&all[all.len() - 1])?;
+        self.reload();
+        self.swarm.trust(&id);
+        Ok(Added { id, path, phase })
+    }
+
+    pub(super) fn outset(&self, home: &Home, environment: &Environment, until: Option<Timestamp>) -> Result<Outset> {
+        let agents = preflight::check(home, self, environment)?;
+        Ok(Outset { commands: self.filed_commands.clone(), agents, variables: environment::marks(environment), until })
+    }
+
+    pub(super) fn clean(&mut self) -> Result<Response> {
+        self.swarm.clean();
+        let (workspace, records) = (self.workspace(), self.swarm.records());
+        let known = records
+            .values()
+            .filter(|record| record.stage != Stage::Todo)
+            .map(|record| record.ticket.id.clone())
+            .collect();
+        let old = |record: &&Record| {
+            record.stage.is_finished() && record.started.is_some_and(|started| started + LOGS_KEPT < Timestamp::now())
+        };
+        let runs: Vec<_> = records.values().filter(old).flat_map(|record| &record.past).map(|run| run.id).collect();
+        later(move || {
+            let logs = runs.into_iter().filter(|run| workspace.discard_pane(*run)).count();
+            Ok([workspace.clean_orphans(&known), vec![format!("removed {logs} old logs")]].concat())
+        })
+    }
+
+    pub(super) fn start(&mut self, home: &Home, environment: Environment, until: Option<Timestamp>) -> Result<()> {
+        self.swarm.start(self.outset(home, &environment, until)?)?;
+        self.set_environment(environment);
+        self.read_tips();
+        Ok(())
+    }
+
+    pub(super) fn status(&self, machine_problem: Option<String>) -> Status {
+        let commands = &self.swarm.state().settings.commands;
+        let config = Config::path(&self.root);
+        let changed = (*commands != self.filed_commands)
+            .then(|| format!("{} has changes that take effect at the next `swarmdeck start`", config.display()));
+        let missing = commands.copy.iter().filter(|path| !self.root.join(path).exists());
+        let missing = missing.map(|path| format!("{}: `copy` names {path}, which does not exist", config.display()));
+        let problems = [machine_problem, self.config_problem.clone(), self.tickets_problem.clone(), changed];
+        Status {
+            project: self.name.clone(),
+            root: self.root.to_string_lossy().into_owned(),
+            problems: problems.into_iter().flatten().chain(missing).collect(),
+            ..self.swarm.status(&self.key)
+        }
+    }
+
+    pub(super) fn send(&mut self, ticket: &str, text: &str, at_once: bool) -> Result<Response> {
+        ensure!(
+            text.len() <= MAX_MESSAGE_BYTES,
+            "the message is over 256 KiB. Put it in a file, and send the file's name"
+        );
+        let id = self.swarm.find(ticket)?;
+        match self.swarm.redirect(&id, text, at_once)? {
+            Some(effect) => Ok(Response::When(Awaited::Delivery(effect))),
+            None => now(Delivery::Queued),
+        }
+    }
+
+    pub(super) fn answer(&mut self, subject: Option<&str>, mut answer: Answer) -> Result<Response> {
+        let (subject, after) = (self.swarm.subject(subject)?, self.swarm.state().last_entry);
+        if let (Answer::Reject(text), true) = (&answer, subject.ticket().is_none()) {
+            ensure!(self.swarm.find(text.trim()).is_err(), "say what should change: `swarmdeck reject {text} TEXT`");
+        }
+        if let (Answer::Approve { .. }, Some(id), Some(landing)) =
+            (&answer, subject.ticket(), self.swarm.landing(&subject))
+            && landing.step == Step::AwaitingApproval
+            && self.workspace().differs_from(id, &landing.head)?
+        {
+            self.swarm.collect_again(id);
+            self.stirred = true;
+            bail!(
+                "the worktree of {id} has changed since it was checked. The new work is being checked; approve it when it is ready"
+            );
+        }
+        let mut reach = Reach::Only(Target::Base);
+        if let Answer::Done { commit: Some(commit) } = &mut answer {
+            let (objects, base) = (Objects::open(&self.root)?, &self.swarm.state().settings.commands.base);
+            let sha = objects.resolve(commit)?;
+            let holds = |branch: &str| objects.tip(branch).map_or(Ok(false), |tip| objects.contains(&tip, &sha));
+            if !holds(base)? {
+                ensure!(
+                    holds(INTEGRATION)?,
+                    "{commit} is in neither {base} nor {INTEGRATION}, so later tickets would lack it. Merge it first"
+                );
+                reach = Reach::Only(Target::Integration);
+            }
+            *commit = sha.0;
+        }
+        self.swarm.answer(&subject, answer, reach)?;
+        Ok(Response::When(Awaited::Settled { subject, after }))
+    }
+
+    pub(super) fn files(&self, ticket: &str) -> Result<TicketFiles> {
+        let id = self.swarm.find(ticket)?;
+        let record = &self.swarm.records()[&id];
+        let runs = record.past.iter().map(|run| (*run, PaneKey::of_run(&self.key, run.id))).collect();
+        Ok(TicketFiles { file: self.tickets.file(&id), prompt: record.ticket.prompt.clone(), runs, id })
+    }
+
+    pub(super) fn diff(&self, subject: Option<&str>) -> Result<Response> {
+        let workspace = self.workspace();
+        let Subject::Ticket(id) = self.swarm.subject(subject)? else {
+            return later(move || workspace.diff_of_phase());
+        };
+        let record = &self.swarm.records()[&id];
+        ensure!(record.checkout.is_some(), "{id} has no worktree, so there is no work in flight to show");
+        let target = record.target;
+        later(move || workspace.diff_of_ticket(&id, target))
+    }
+}

@@ -1,0 +1,74 @@
+//! A red check is the ticket's fault only if the tip that it was merged onto is green.
+
+use super::Swarm;
+use crate::model::*;
+
+impl Swarm {
+    /// Returns false if the evidence is the ticket's to answer. Otherwise its landing waits to hear of the tip.
+    pub(super) fn may_blame_tip(&mut self, index: usize, evidence: &str) -> bool {
+        let landing = &self.state.landings[index];
+        let (Some(id), Some(Candidate { tip: Some(tip), .. })) = (landing.subject.ticket(), landing.candidate.clone())
+        else {
+            return false;
+        };
+        let failed = landing.gates.iter().find(|gate| matches!(gate.verdict, Verdict::Failed(_)));
+        let projects_own = failed.is_some_and(|gate| {
+            self.commands().verify.is_some()
+                && (gate.role == Role::Setup || Some(&gate.command) == self.commands().verify.as_ref())
+        });
+        if !projects_own || self.records[id].ticket.is_repair() || self.state.green.as_ref() == Some(&tip) {
+            return false;
+        }
+        let (target, known_red) = (landing.target, self.state.red.as_ref() == Some(&tip));
+        (self.state.landings[index].step, self.state.landings[index].excuse) =
+            (Step::AwaitingTip, Some(evidence.to_owned()));
+        if !known_red && self.landing(&Subject::Tip).is_none() {
+            self.enqueue(Subject::Tip, tip, target);
+        }
+        true
+    }
+
+    pub(super) fn tip_is_red(&mut self, landing: Landing, evidence: String) {
+        self.state.red = landing.candidate.map(|candidate| candidate.sha);
+        if !self.is_repairing() {
+            let branch = self.commands().branch(landing.target);
+            self.log(
+                None,
+                EntryKind::Alert,
+                format!("{branch} was red already; that costs no ticket anything, and one repair ticket is filed"),
+            );
+            self.file_repair(FilingCause::RedTip(landing.target), evidence);
+        }
+    }
+
+    fn is_repairing(&self) -> bool {
+        self.is_filing() || self.planned().any(|record| record.ticket.is_repair() && !record.stage.is_finished())
+    }
+
+    /// Work that waited is checked again on a new tip. On the same tip, with no repair to wait for, it must mend it itself.
+    pub(super) fn release_excused(&mut self) {
+        let waiting = self.state.landings.iter().filter(|landing| landing.step == Step::AwaitingTip);
+        let tip_of =
+            |landing: &Landing| if landing.target == Target::Base { &self.tips.base } else { &self.tips.integration };
+        let stand: Vec<_> = waiting
+            .map(|landing| {
+                (
+                    landing.subject.clone(),
+                    tip_of(landing).clone(),
+                    landing.candidate.clone().and_then(|candidate| candidate.tip),
+                )
+            })
+            .collect();
+        for (subject, tip, checked_on) in stand {
+            let expects_news = self.landing(&Subject::Tip).is_some() || (self.state.red == tip && self.is_repairing());
+            if tip == checked_on && expects_news {
+                continue;
+            }
+            let Some(landing) = self.withdraw(&subject) else { continue };
+            match (subject, landing.excuse.clone()) {
+                (Subject::Ticket(id), Some(evidence)) if tip == checked_on => self.red(&id, evidence),
+                _ => self.state.landings.push(Landing { step: Step::Queued, excuse: None, ..landing }),
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! What has been spent, and the budgets and the deadline that end the spending.
+
+use jiff::Timestamp;
+
+use super::Swarm;
+use crate::model::*;
+
+impl Swarm {
+    /// Each figure is a conversation's total, so hearing it twice counts it once.
+    pub(super) fn used(&mut self, id: &TicketId, usage: Vec<Usage>, quota: Option<Quota>) {
+        if !self.records.contains_key(id) {
+            return;
+        }
+        let record = self.edit(id);
+        let before = Spend::of(&record.usage);
+        for new in usage {
+            match record.usage.iter_mut().find(|old| (&old.conversation, &old.model) == (&new.conversation, &new.model))
+            {
+                Some(old) if old.tokens.total() > new.tokens.total() => {}
+                Some(old) => *old = Usage { attempt: old.attempt, ..new },
+                None => record.usage.push(new),
+            }
+        }
+        let (more, working) = (Spend::of(&record.usage).since(before), record.stage == Stage::Working);
+        self.state.today = (self.room.day_ends, self.spent_today().plus(more));
+        if let Some(provider) = self.provider_of(id).filter(|_| quota.is_some()) {
+            provider.quota = quota;
+        }
+        if more.tokens > 0 && working {
+            self.edit(id).spent.free_restarts = 0;
+            self.served(id);
+        }
+    }
+
+    pub(super) fn spent_today(&self) -> Spend {
+        let (day_ends, spend) = self.state.today;
+        if self.now < day_ends { spend } else { Spend::default() }
+    }
+
+    pub(super) fn day_budget_hold(&self) -> Option<Hold> {
+        self.limits().budget.day?.refuses(self.spent_today()).map(Hold::Budget)
+    }
+
+    pub(super) fn budget_wakes(&self) -> impl Iterator<Item = Timestamp> {
+        let deadline = self.state.until.filter(|_| self.state.mode == Mode::Started);
+        self.day_budget_hold().map(|_| self.state.today.0).into_iter().chain(deadline)
+    }
+
+    pub(super) fn enforce_budgets(&mut self) {
+        let working: Vec<_> = self
+            .records
+            .values()
+            .filter(|record| record.stage == Stage::Working)
+            .map(|record| record.ticket.id.clone())
+            .collect();
+        let day = self.day_budget_hold();
+        if std::mem::replace(&mut self.state.over_budget, day.is_some()) != day.is_some() {
+            day.iter().for_each(|hold| self.log(None, EntryKind::Alert, format!("paused: {hold}")));
+        }
+        let late = self.state.until.take_if(|until| *until <= self.now).is_some() && self.state.mode == Mode::Started;
+        if late {
+            self.state.mode = Mode::Paused;
+            self.log(
+                None,
+                EntryKind::Project,
+                "paused: the time given to --until has come, and work in flight is saved",
+            );
+        }
+        for id in working {
+            let record = &self.records[&id];
+            if let Some(why) = self
+                .limits()
+                .budget
+                .ticket
+                .and_then(|budget| budget.refuses(Spend::of(&record.usage).since(record.forgiven)))
+            {
+                self.hold_for_human(&id, format!("Its {why}."));
+            } else if late || day.is_some() {
+                self.suspend(&id, "The work was paused.".into());
+            }
+        }
+    }
+}

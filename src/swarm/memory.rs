@@ -1,0 +1,100 @@
+//! Memory: what the next agent will need, and who makes way when it runs short.
+
+use std::time::Duration;
+
+use super::Swarm;
+use crate::model::*;
+
+/// Until a run has finished, each agent is taken to need this much. The guess halves every `GUESS_HALF_LIFE` of work.
+const FIRST_GUESS: u64 = 640 << 20;
+const GUESS_HALF_LIFE: Duration = Duration::from_secs(5);
+/// Time for an ended agent's memory to show as free, before another is ended.
+const RELIEF: Duration = Duration::from_secs(1);
+
+impl Swarm {
+    fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.records.values().filter_map(|record| record.run.as_ref())
+    }
+
+    /// The peak that an agent of this project is expected to reach.
+    pub fn expected_peak(&self) -> u64 {
+        let working = self.runs().map(|run| self.now.duration_since(run.opened).as_secs_f64()).fold(0.0, f64::max);
+        let guess = || (FIRST_GUESS as f64 / (working / GUESS_HALF_LIFE.as_secs_f64()).exp2()) as u64;
+        self.gauges.values().map(|gauge| gauge.peak).fold(self.state.peak.unwrap_or_else(guess), u64::max)
+    }
+
+    /// What the agents that are starting or at work have yet to take.
+    pub fn reserved(&self) -> u64 {
+        let peak = self.expected_peak();
+        let growing = self
+            .records
+            .values()
+            .filter(|record| matches!(record.stage, Stage::Preparing(_) | Stage::SettingUp(_) | Stage::Working));
+        growing.map(|record| peak.saturating_sub(self.memory_of(record))).sum()
+    }
+
+    pub(super) fn memory_of(&self, record: &Record) -> u64 {
+        record.run.as_ref().and_then(|run| self.gauges.get(&run.id)).map_or(0, |gauge| gauge.now)
+    }
+
+    pub(super) fn measured(&mut self, readings: Vec<(RunId, u64)>) {
+        self.gauges.retain(|run, _| self.pending.contains_key(run));
+        for (run, now) in readings.into_iter().filter(|(run, _)| self.pending.contains_key(run)) {
+            let peak = self.gauges.get(&run).map_or(now, |gauge| gauge.peak.max(now));
+            self.gauges.insert(run, Gauge { now, peak });
+        }
+    }
+
+    /// A higher peak counts at once, and is forgotten slowly.
+    pub(super) fn learn_peak(&mut self, run: RunId) {
+        if let Some(gauge) = self.gauges.get(&run) {
+            self.state.peak = Some(self.state.peak.map_or(0, |known| known - known / 10).max(gauge.peak));
+        }
+    }
+
+    pub(super) fn guard_memory(&mut self) {
+        let Room { memory, floor, .. } = self.room;
+        let ending = self.pending.values().any(|effect| matches!(effect.action, Action::End(_)));
+        if memory.available >= floor || ending || self.relieved.is_some_and(|at| self.now < at + RELIEF) {
+            return;
+        }
+        let open: Vec<_> =
+            self.ranking.iter().rev().map(|id| &self.records[id]).filter(|record| record.run.is_some()).collect();
+        let idle = open.iter().find(|record| matches!(record.stage, Stage::Landing | Stage::Asking(_)));
+        // The last agent is left until the machine is about to fail, since stopping it helps no other.
+        let may_stop = open.len() > 1 || memory.available < floor / 4;
+        let hog = open.iter().find(|record| {
+            record.stage == Stage::Working
+                && self.memory_of(record).saturating_add(floor) > memory.total
+                && floor < memory.total
+        });
+        let least_critical = open.iter().find(|record| record.stage == Stage::Working).filter(|_| may_stop);
+        let Some(record) = idle.or(hog.filter(|_| may_stop)).or(least_critical) else { return };
+        let (id, run, uses) = (
+            record.ticket.id.clone(),
+            record.run.as_ref().map(|run| run.id),
+            bytesize::ByteSize(self.memory_of(record)),
+        );
+        let (is_idle, is_hog) = (idle.is_some(), hog.is_some());
+        self.relieved = Some(self.now);
+        run.into_iter().for_each(|run| self.learn_peak(run));
+        if is_idle {
+            self.park(&id);
+        } else if is_hog {
+            self.hold_for_human(&id, format!("It took {uses}, which does not fit above the memory floor even alone."));
+        } else {
+            self.restart_for_free(
+                &id,
+                Brief::Resume("The work was stopped because the machine ran short of memory.".into()),
+                "memory ran short",
+            );
+        }
+    }
+}
+
+/// A run's whole process tree, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Gauge {
+    now: u64,
+    peak: u64,
+}

@@ -1,0 +1,35 @@
+//! Times of day.
+
+use std::time::Duration;
+
+use jiff::{Timestamp, civil::Time, tz::TimeZone};
+
+/// The first time after `after` that the clock shows `07:00`, `7am` or `3:05 pm`.
+pub fn next(time_of_day: &str, after: Timestamp, zone: TimeZone) -> Option<Timestamp> {
+    let text = time_of_day.replace(' ', "");
+    let time = ["%H:%M", "%I:%M%P", "%I%P"].into_iter().find_map(|format| Time::strptime(format, &text).ok())?;
+    let today = after.to_zoned_datetime(zone.clone()).date();
+    let on = |day: jiff::civil::Date| zone.to_timestamp(day.to_datetime(time)).ok();
+    on(today).filter(|at| *at > after).or_else(|| on(today.tomorrow().ok()?))
+}
+
+pub fn next_midnight(now: Timestamp) -> Timestamp {
+    next("00:00", now, TimeZone::system()).unwrap_or(now + Duration::from_hours(24))
+}
+
+/// Notices that the machine has slept: the wall clock goes on then, and the monotonic one does not.
+pub struct SleepWatch(Timestamp, std::time::Instant);
+
+impl Default for SleepWatch {
+    fn default() -> Self {
+        Self(Timestamp::now(), std::time::Instant::now())
+    }
+}
+
+impl SleepWatch {
+    pub fn slept(&mut self) -> Option<Duration> {
+        let Self(wall, awake) = std::mem::take(self);
+        let passed = Duration::try_from(self.0.duration_since(wall)).ok()?;
+        passed.checked_sub(self.1 - awake).filter(|gap| *gap > Duration::from_secs(2))
+    }
+}
