@@ -129,7 +129,7 @@ impl Agent {
             ("ticket", invocation.ticket),
             ("prompt", invocation.prompt),
             ("prompt_file", &invocation.prompt_file.to_string_lossy()),
-            ("plugin", &invocation.prompt_file.with_file_name("plugin.js").to_string_lossy().into_owned()),
+            ("plugin", &invocation.prompt_file.with_file_name("plugin.js").display().to_string()),
             ("model", invocation.model.unwrap_or_default()),
             ("effort", invocation.effort.unwrap_or_default()),
             ("conversation", invocation.conversation.unwrap_or_default()),

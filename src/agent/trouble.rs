@@ -12,8 +12,19 @@ const SIGNED_OUT: [&str; 7] =
 const LIMITED: [&str; 6] = ["429", "usage limit", "usage_limit", "rate_limit", "quota", "hit your"];
 
 /// `known` is the kind where a status rule or OSC 7501 has named it.
-pub fn diagnose(evidence: String, known: Option<Trouble>) -> Report {
-    let lower = evidence.to_lowercase();
+pub fn diagnose(text: &str, known: Option<Trouble>) -> Report {
+    // Of a screen, the lowest line that says anything counts. Those above it may be older errors, or the conversation.
+    let lines: Vec<_> = text.lines().collect();
+    let telling = lines.iter().enumerate().rev().find_map(|(at, line)| Some((at, kind_of(line)?)));
+    let evidence = lines[telling.map_or(0, |(at, _)| at)..].join("\n");
+    let trouble = known.or(telling.map(|(_, trouble)| trouble)).unwrap_or(Trouble::Outage);
+    let resets =
+        reset_time(&text.to_lowercase(), Timestamp::now(), TimeZone::system()).filter(|_| trouble == Trouble::Limited);
+    Report::Trouble { trouble, evidence, resets }
+}
+
+fn kind_of(line: &str) -> Option<Trouble> {
+    let lower = line.to_lowercase();
     // A number counts only as a word of its own, since request ids are full of digits.
     let has = |mark: &&str| {
         if mark.parse::<u16>().is_ok() {
@@ -22,15 +33,10 @@ pub fn diagnose(evidence: String, known: Option<Trouble>) -> Report {
             lower.contains(mark)
         }
     };
-    let read = [(Trouble::Limited, &LIMITED[..]), (Trouble::SignedOut, &SIGNED_OUT[..])]
+    [(Trouble::Limited, &LIMITED[..]), (Trouble::SignedOut, &SIGNED_OUT[..])]
         .into_iter()
-        .find(|(_, marks)| marks.iter().any(has));
-    let trouble = known.or(read.map(|(trouble, _)| trouble)).unwrap_or(Trouble::Outage);
-    Report::Trouble {
-        trouble,
-        resets: reset_time(&lower, Timestamp::now(), TimeZone::system()).filter(|_| trouble == Trouble::Limited),
-        evidence,
-    }
+        .find(|(_, marks)| marks.iter().any(has))
+        .map(|(trouble, _)| trouble)
 }
 
 /// The agents name a local time of day. One that has only just passed is a rounded one, and not tomorrow's.

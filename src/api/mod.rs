@@ -207,3 +207,15 @@ pub struct Finding {
     pub ok: bool,
     pub detail: String,
 }
+
+impl std::fmt::Display for Finding {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        writeln!(
+            f,
+            "{} {}: {}",
+            if self.ok { "ok  " } else { "FAIL" },
+            self.what,
+            self.detail.replace('\n', "\n       ")
+        )
+    }
+}

@@ -12,10 +12,7 @@ use crate::{
 
 pub fn doctor(client: &Client, out: Output) -> Result<ExitCode> {
     let findings: Vec<Finding> = client.call(Request::Doctor { environment: environment() })?;
-    let line = |Finding { what, ok, detail }: &Finding| {
-        format!("{} {what}: {}\n", if *ok { "ok  " } else { "FAIL" }, detail.replace('\n', "\n       "))
-    };
-    out.print(&findings, |findings| findings.iter().map(line).collect())?;
+    out.print(&findings, |findings| findings.iter().map(Finding::to_string).collect())?;
     Ok(if findings.iter().all(|finding| finding.ok) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

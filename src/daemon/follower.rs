@@ -74,12 +74,12 @@ impl<'a> Follower<'a> {
             Sign::Dialog => Report::Dialog(self.screen(20)),
             // Gemini ends a turn that failed like any other.
             Sign::TurnEnded(message) => match self.failure().filter(|_| !message.contains("SWARM:")) {
-                Some(error) => diagnose(error, None),
+                Some(error) => diagnose(&error, None),
                 None => Report::TurnEnded(message),
             },
             Sign::Failed { words, known } => {
                 let screen = self.screen(12);
-                diagnose(words.or_else(|| self.failure()).unwrap_or(screen), known)
+                diagnose(&words.or_else(|| self.failure()).unwrap_or(screen), known)
             }
         }
     }

@@ -138,9 +138,13 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// Leaves out blank rows.
+    /// Leaves out blank rows, and the boxes that are drawn round dialogs.
     pub fn last_rows(&self, count: usize) -> String {
-        let rows: Vec<_> = self.plain().filter(|row| !row.is_empty()).collect();
+        let rows: Vec<_> = self
+            .plain()
+            .map(|row| row.trim_matches(|c| c == ' ' || ('─'..='▟').contains(&c)).to_owned())
+            .filter(|row| !row.is_empty())
+            .collect();
         rows[rows.len().saturating_sub(count)..].join("\n")
     }
 

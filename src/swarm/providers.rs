@@ -84,7 +84,7 @@ impl Swarm {
         // A request that the provider always refuses is this ticket's alone, and must not hold the others for ever.
         let spent = &mut self.edit(id).spent;
         spent.troubles += u32::from(trouble == Trouble::Outage);
-        self.suspend(id, format!("The work was interrupted: {agent} {trouble}."));
+        self.suspend(id, "The work was interrupted, through no fault of yours.".into());
     }
 
     /// The provider has served this ticket's agent.

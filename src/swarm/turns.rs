@@ -149,12 +149,12 @@ impl Swarm {
                 Ok(self.note(id, Some(effect), text))
             }
             (None, Stage::Waiting(_) | Stage::Preparing(_) | Stage::SettingUp(_)) => Ok(self.note(id, None, text)),
-            (None, Stage::Asking(_) | Stage::Collecting | Stage::Landing) => {
-                self.wind_down(
-                    id,
-                    Stage::Waiting(Brief::Resume("The user has written to you.".into())),
-                    Clearing::Nothing,
-                );
+            (None, stage @ (Stage::Asking(_) | Stage::Collecting | Stage::Landing)) => {
+                let cause = match stage {
+                    Stage::Asking(question) => format!("You asked: {question}"),
+                    _ => "You had finished, and the user has more to say.".into(),
+                };
+                self.wind_down(id, Stage::Waiting(Brief::Resume(cause)), Clearing::Nothing);
                 Ok(self.note(id, None, text))
             }
             (None, _) => Err(Refusal(format!("{id} has no agent running. Put the instruction into its ticket file"))),

@@ -17,6 +17,9 @@ pub enum Action {
     Back,
     Redirect,
     RedirectAll,
+    Interrupt,
+    Doctor,
+    Clean,
     Show(View),
     SwitchProject,
     NextDecision,
@@ -57,14 +60,15 @@ const fn bind(
 }
 
 #[rustfmt::skip]
-pub const BINDINGS: [Binding; 35] = [
+pub const BINDINGS: [Binding; 38] = [
     bind(Action::Choose(Choice::Approve), &["a"], "approve", "Approve the selected ticket, or else the phase", true),
     bind(Action::Choose(Choice::Reject), &["R"], "reject", "Send the ticket back, or file a fix ticket in the phase", true),
     bind(Action::Start, &["s"], "start", "Start the project, under its config as it now is", true),
     bind(Action::NextDecision, &["Space"], "decide", "Open the next thing that needs you", true),
     bind(Action::Open, &["Enter"], "open", "Type into the pane, or show the ticket. Ctrl+Q or Ctrl+\\ stops typing", true),
     bind(Action::Redirect, &["m"], "redirect", "Send the selected agent a message", true),
-    bind(Action::RedirectAll, &["M"], "redirect all", "Send every open agent a message", false),
+    bind(Action::RedirectAll, &["M"], "redirect all", "Send every agent at work a message", false),
+    bind(Action::Interrupt, &["I"], "interrupt", "Interrupt the selected agent's turn, and send it a message", false),
     bind(Action::Zoom, &["z"], "zoom", "Show the selected pane alone, or all again", true),
     bind(Action::Scroll, &["["], "scroll", "Scroll, search and copy the pane's output", false),
     bind(Action::Diff, &["d"], "diff", "Show the ticket's changes, or else the phase's", true),
@@ -76,6 +80,8 @@ pub const BINDINGS: [Binding; 35] = [
     bind(Action::Choose(Choice::Stop), &["x"], "stop", "End the agent and save its work, or close a free pane", false),
     bind(Action::Choose(Choice::Skip), &["S"], "skip", "Give the ticket up, and release its dependents", false),
     bind(Action::Choose(Choice::Done), &["D"], "done", "Mark the ticket done", false),
+    bind(Action::Doctor, &["!"], "doctor", "Try everything that the swarm will need", false),
+    bind(Action::Clean, &["C"], "clean", "Save and remove worktrees that nothing needs", false),
     bind(Action::Show(View::Agents), &["1"], "agents", "Show the panes", false),
     bind(Action::Show(View::Tickets), &["2"], "tickets", "Show every ticket", false),
     bind(Action::Show(View::Graph), &["3"], "graph", "Show the dependency graph", false),
@@ -155,7 +161,7 @@ impl App {
             _ if self.solo.is_some() => (false, "that needs the whole control room: run `swarmdeck`"),
             Action::Open | Action::Scroll => (self.selected.is_some(), "nothing is selected"),
             Action::Zoom => (self.view == View::Agents && self.selected.is_some(), "no pane is selected"),
-            Action::Redirect => {
+            Action::Redirect | Action::Interrupt => {
                 (ticket.is_some_and(|ticket| ticket.status == TicketStatus::Running), "select a running ticket first")
             }
             Action::RedirectAll => (self.tickets().iter().any(|ticket| ticket.takes_broadcast()), "no agent is open"),

@@ -13,7 +13,7 @@ use super::{
     pager::Pager,
 };
 use crate::{
-    api::{Added, DaemonInfo, NewTicket, Request, Selector, TicketFiles},
+    api::{Added, DaemonInfo, Finding, NewTicket, Request, Selector, TicketFiles},
     model::{text::printable, *},
     pane::{FreePane, Pane, Size, login_shell},
     system::environment,
@@ -48,9 +48,11 @@ impl App {
             }
             Action::Next => self.step(1, true),
             Action::Open => self.open(),
-            Action::Redirect => {
-                self.redirect(self.selected_ticket().map(|ticket| ticket.id.clone()).into_iter().collect(), "")
-            }
+            Action::Redirect | Action::Interrupt => self.redirect(
+                self.selected_ticket().map(|ticket| ticket.id.clone()).into_iter().collect(),
+                "",
+                action == Action::Interrupt,
+            ),
             Action::RedirectAll => self.redirect(
                 self.tickets()
                     .iter()
@@ -58,7 +60,16 @@ impl App {
                     .map(|ticket| ticket.id.clone())
                     .collect(),
                 "",
+                false,
             ),
+            Action::Doctor => {
+                self.say("running the checks…");
+                self.ask(Request::Doctor { environment: environment() }, |app, findings: Vec<Finding>| {
+                    let text: String = findings.iter().map(Finding::to_string).collect();
+                    app.page("Doctor".into(), printable(&text).lines().map(str::to_owned));
+                });
+            }
+            Action::Clean => self.ask(Request::Clean, |app, lines: Vec<String>| app.say(lines.join("; "))),
             Action::Show(view) => self.view = view,
             Action::SwitchProject => self.ask(Request::Info, Self::choose_project),
             Action::NextDecision => self.next_decision(shown.map(|shown| shown.id)),
@@ -149,15 +160,16 @@ impl App {
     }
 
     /// What was typed comes back if it cannot be sent.
-    fn redirect(&mut self, ids: Vec<TicketId>, draft: &str) {
-        self.overlay = Some(Overlay::prompt(format!("Redirect {}", text::list(&ids)), draft, |app, text| {
+    fn redirect(&mut self, ids: Vec<TicketId>, draft: &str, now: bool) {
+        let title = format!("{} {}", if now { "Interrupt" } else { "Redirect" }, text::list(&ids));
+        self.overlay = Some(Overlay::prompt(title, draft, move |app, text| {
             for id in ids.into_iter().filter(|_| !text.trim().is_empty()) {
                 let text = text.clone();
                 app.ask_or(
-                    Request::Send { ticket: id.to_string(), text: text.clone(), now: false },
+                    Request::Send { ticket: id.to_string(), text: text.clone(), now },
                     move |app, reply: Result<Delivery>| {
                         if reply.is_err() && app.overlay.is_none() && app.typing.is_none() {
-                            app.redirect(vec![id.clone()], &text);
+                            app.redirect(vec![id.clone()], &text, now);
                         }
                         app.say(
                             reply.map_or_else(|error| format!("{error:#}"), |delivery| format!("{id}: {delivery}")),

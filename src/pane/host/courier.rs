@@ -16,14 +16,20 @@ use crate::{
 
 /// How long the prompt hook may take to confirm a message. It is never sent again.
 const CONFIRM_WITHIN: Duration = Duration::from_secs(8);
-const INTERRUPT_WITHIN: Duration = Duration::from_secs(3);
+const INTERRUPT_WITHIN: Duration = Duration::from_secs(2);
+/// An Esc that comes just as a turn begins is not always heeded.
+const MAX_INTERRUPTS: u8 = 3;
+/// An agent says that it is ready while it is still loading, and drops an Enter then. So before its first turn, each
+/// step waits until it has drawn nothing for a while, though not for ever.
+const LOADED_AFTER: Duration = Duration::from_millis(800);
+const LOADING_PATIENCE: Duration = Duration::from_secs(8);
 /// Claude Code treats a longer paste as quoted material and not as the user's words.
 const MAX_PASTE_CHARS: usize = 700;
 
 enum Progress {
     Waiting,
-    /// Esc has been sent, and the agent is given until then to stop.
-    Interrupted(Instant),
+    /// Esc has been sent this many times, and the agent is given until then to stop.
+    Interrupted(u8, Instant),
     Pasted,
     Submitted(Instant),
 }
@@ -37,6 +43,8 @@ pub struct Courier {
     /// Every id that was ever accepted, and its fate once that is known.
     accepted: HashMap<u64, Option<Delivery>>,
     in_turn: bool,
+    /// Since when a step has waited for the agent to finish loading.
+    loading_since: Option<Instant>,
     pub first_turn: Option<Instant>,
     pub last_hook: Option<Instant>,
     pub transcript: Option<std::path::PathBuf>,
@@ -52,6 +60,7 @@ impl Courier {
             progress: Progress::Waiting,
             accepted: HashMap::new(),
             in_turn: false,
+            loading_since: None,
             first_turn: None,
             last_hook: None,
             transcript: None,
@@ -64,7 +73,8 @@ impl Host {
     pub(super) fn courier_wake(&self) -> Option<Instant> {
         match self.courier.progress {
             Progress::Submitted(at) => Some(at + CONFIRM_WITHIN),
-            Progress::Interrupted(until) => Some(until).filter(|until| *until > Instant::now()),
+            _ if self.courier.loading_since.is_some() => Some(self.last_output + LOADED_AFTER),
+            Progress::Interrupted(_, until) => Some(until).filter(|until| *until > Instant::now()),
             Progress::Pasted if self.keyboard.is_idle() && !self.in_dialog() => Some(Instant::now()),
             Progress::Waiting | Progress::Pasted => None,
         }
@@ -75,7 +85,8 @@ impl Host {
     }
 
     fn is_busy(&self) -> bool {
-        self.status.state.map_or(self.courier.in_turn, |state| state == ProgramState::Working)
+        self.courier.manner == Manner::Conversation
+            && self.status.state.map_or(self.courier.in_turn, |state| state == ProgramState::Working)
     }
 
     /// An agent that has said nothing yet is not ready, and would lose the Enter.
@@ -92,7 +103,8 @@ impl Host {
             return Some(fate.unwrap_or(Delivery::Queued));
         }
         self.read_screen(true);
-        let waits = !self.takes_message(now) || !self.courier.queue.is_empty();
+        let unready = self.courier.manner == Manner::Conversation && self.courier.first_turn.is_none();
+        let waits = unready || !self.takes_message(now) || !self.courier.queue.is_empty();
         self.courier.accepted.insert(id, None);
         // Whatever waits ahead of it must not keep it from interrupting.
         self.courier.queue.iter_mut().take(1).for_each(|first| first.2 |= now);
@@ -101,22 +113,33 @@ impl Host {
         waits.then_some(Delivery::Queued)
     }
 
+    fn is_loading(&mut self) -> bool {
+        let (courier, drawing) = (&mut self.courier, self.last_output.elapsed() < LOADED_AFTER);
+        let early = courier.manner == Manner::Conversation
+            && courier.first_turn.is_none()
+            && !matches!(courier.progress, Progress::Submitted(_));
+        courier.loading_since = (early && drawing)
+            .then(|| courier.loading_since.unwrap_or_else(Instant::now))
+            .filter(|since| since.elapsed() < LOADING_PATIENCE);
+        courier.loading_since.is_some()
+    }
+
     pub(super) fn run_courier(&mut self) {
         while let Some(&(_, _, interrupts)) = self.courier.queue.front() {
+            if self.is_loading() {
+                return;
+            }
             self.read_screen(
                 self.keyboard.is_idle() && !self.in_dialog() && matches!(self.courier.progress, Progress::Pasted),
             );
             match self.courier.progress {
-                Progress::Waiting | Progress::Interrupted(_) if !self.takes_message(interrupts) => return,
-                Progress::Waiting if interrupts && self.is_busy() => {
-                    for _ in 0..=usize::from(self.spec.quirks.contains(&Quirk::DoubleEscape)) {
-                        self.keyboard.push(self.terminal.encode(&Input::Key(KeyCode::Esc.into())));
-                        self.keyboard.pause();
-                    }
-                    self.courier.progress = Progress::Interrupted(Instant::now() + INTERRUPT_WITHIN);
+                Progress::Waiting | Progress::Interrupted(..) if !self.takes_message(interrupts) => return,
+                Progress::Interrupted(_, until) if self.is_busy() && Instant::now() < until => return,
+                Progress::Waiting if interrupts && self.is_busy() => self.interrupt(1),
+                Progress::Interrupted(times, _) if times < MAX_INTERRUPTS && self.is_busy() => {
+                    self.interrupt(times + 1)
                 }
-                Progress::Interrupted(until) if self.is_busy() && Instant::now() < until => return,
-                Progress::Waiting | Progress::Interrupted(_) => {
+                Progress::Waiting | Progress::Interrupted(..) => {
                     let pasted = self.paste(&self.courier.queue[0].1);
                     self.keyboard.push(pasted);
                     if self.courier.manner == Manner::Conversation || self.terminal.looks_like_agent() {
@@ -143,6 +166,14 @@ impl Host {
                 Progress::Submitted(_) => self.settle(Delivery::Unconfirmed),
             }
         }
+    }
+
+    fn interrupt(&mut self, times: u8) {
+        for _ in 0..=usize::from(self.spec.quirks.contains(&Quirk::DoubleEscape)) {
+            self.keyboard.push(self.terminal.encode(&Input::Key(KeyCode::Esc.into())));
+            self.keyboard.pause();
+        }
+        self.courier.progress = Progress::Interrupted(times, Instant::now() + INTERRUPT_WITHIN);
     }
 
     /// Each line is a paste of its own. The space at the end keeps a final `@name` or backslash from taking the Enter.

@@ -148,9 +148,10 @@ fn refusal(status: u16) -> tiny_http::Response<std::io::Cursor<Vec<u8>>> {
     } else {
         ("authentication_error", "UNAUTHENTICATED")
     };
-    let details =
-        json!([{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "PerDay"}]}]);
-    let body = json!({"type": "error", "error": {"type": kind, "code": status, "status": word, "message": "scripted refusal", "details": details}});
+    let details = (status == 429).then(
+        || json!([{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "PerDay"}]}]),
+    );
+    let body = json!({"type": "error", "error": {"type": kind, "code": status, "status": word, "message": kind.replace('_', " "), "details": details}});
     let headers = ["Content-Type: application/json", "x-should-retry: false"]
         .map(|header| header.parse::<tiny_http::Header>().unwrap());
     headers

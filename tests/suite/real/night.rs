@@ -64,9 +64,14 @@ fn twenty_redirects_arrive_once_each_and_the_tokens_add_up(agent: &str) {
     }
     let heard = finish(&world, &model);
     (0..20).for_each(|number| assert_eq!(heard.matches(&message(number)).count(), 1, "message {number}"));
-    let counted = world.view("A").usage.iter().fold(Tokens::default(), |sum, usage| sum.plus(usage.tokens));
+    tokens_add_up(&world, &model);
+}
+
+fn tokens_add_up(world: &World, model: &Model) {
     let reported = (0..*model.answered.lock().unwrap()).fold(Tokens::default(), |sum, _| sum.plus(EACH));
-    assert_eq!(counted, reported);
+    let counted =
+        |status: &Status| status.tickets[0].usage.iter().fold(Tokens::default(), |sum, usage| sum.plus(usage.tokens));
+    assert_eq!(counted(&world.until(|status| counted(status).total() >= reported.total())), reported);
 }
 
 fn a_limit_a_lost_login_and_a_kill_of_everything_cost_nothing(agent: &str) {
@@ -76,10 +81,11 @@ fn a_limit_a_lost_login_and_a_kill_of_everything_cost_nothing(agent: &str) {
         *model.refusing.lock().unwrap() = Some(status);
         world.ok("send A 'Idle note'");
         let held = world.until(|status| status.tickets[0].pane.is_none());
-        assert_eq!(held.tickets[0].stage, stage, "{:?}", world.entries(EntryKind::Alert));
+        assert_eq!(held.tickets[0].stage, stage, "{}", world.ok("logs A"));
         *model.refusing.lock().unwrap() = None;
         world.until(is_back);
     }
+    tokens_add_up(&world, &model);
     world.ok("send A 'Wait for go'");
     model.hears("Wait for go");
     world.kill_daemon();
@@ -141,13 +147,17 @@ cd packages/app && sh test.sh"#;
 
 fn a_message_sent_during_a_permission_dialog_approves_nothing(agent: &str) {
     let (world, model) =
-        world_with(&[CUES[0], Cue { when: "Ask first", command: Some("touch $OUT/approved"), answer: "Not allowed." }]);
+        world_with(&[CUES[0], Cue { when: "Ask first", command: Some("touch approved"), answer: "Not allowed." }]);
     trust_for_claude(&world);
     let preset =
         std::fs::read_to_string(format!("{}/src/assets/agents/{agent}.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let asking = preset
         .replace("\"--dangerously-skip-permissions\"", "\"--permission-mode\", \"default\"")
-        .replace("\"yolo\"", "\"default\"");
+        .replace("\"yolo\"", "\"default\"")
+        .replace("\"--dangerously-bypass-approvals-and-sandbox\"", "\"--ask-for-approval\", \"on-request\"")
+        .replace("\"--auto\"", "")
+        .replace("{\"plugin\"", "{\"permission\": \"ask\", \"plugin\"");
+    world.write("../.codex/rules/ask.rules", "prefix_rule(pattern = ['touch'], decision = 'prompt')");
     world.write(world.home.config().join(format!("agents/{agent}.toml")), asking);
     world.config(&format!(
         "agent = '{agent}'\npermissions = 'bypass'\n{}",
@@ -158,7 +168,21 @@ fn a_message_sent_during_a_permission_dialog_approves_nothing(agent: &str) {
     assert_eq!(world.ok("send A 'Finish now'"), "queued\n");
     world.ok("tmux send-keys -t A Escape");
     assert_eq!(model.hears("Finish now").matches("Finish now").count(), 1);
-    world.sh("test ! -e $OUT/approved");
+    assert_eq!(world.sh("find $OUT -name approved"), "");
+}
+
+/// The scripted model's own server stands for the network.
+fn the_network_is_reached_only_when_it_is_granted(agent: &str) {
+    const FETCH: &str =
+        r#"curl -s -m 5 --noproxy '' -o /dev/null -w '%{http_code}' "$GOOGLE_GEMINI_BASE_URL/page" > answer"#;
+    for granted in [false, true] {
+        let (world, _model) = world_with(&[Cue { when: "Fetch it", command: Some(FETCH), answer: "SWARM: DONE" }]);
+        trust_for_claude(&world);
+        world.config(&format!("agent = '{agent}'\nnetwork = {granted}"));
+        world.write(".swarm/tickets/A.md", "Fetch it.");
+        world.exits(10, "run");
+        assert_eq!(world.sh("git show swarm/integration:answer") == "404", granted);
+    }
 }
 
 macro_rules! for_agents {
@@ -177,5 +201,49 @@ macro_rules! for_agents {
 
 for_agents!(twenty_redirects_arrive_once_each_and_the_tokens_add_up: codex, claude, gemini, opencode);
 for_agents!(a_limit_a_lost_login_and_a_kill_of_everything_cost_nothing: codex, claude, gemini, opencode);
+for_agents!(the_network_is_reached_only_when_it_is_granted: codex, claude);
 for_agents!(lands_in_a_pnpm_workspace_and_cannot_get_out: codex, claude);
-for_agents!(a_message_sent_during_a_permission_dialog_approves_nothing: claude, gemini);
+for_agents!(a_message_sent_during_a_permission_dialog_approves_nothing: codex, claude, gemini, opencode);
+
+/// Each agent takes 600 MB in steps, and holds it for a while.
+#[test]
+#[ignore = "needs root and a memory cgroup"]
+fn twelve_hungry_agents_land_under_three_gibibytes_with_no_kill() {
+    let v1 = std::path::Path::new("/sys/fs/cgroup/memory");
+    let own = std::fs::read_to_string("/proc/self/cgroup").unwrap();
+    let (parent, limit, kills) = match own.lines().find_map(|line| line.split_once(":memory:/")) {
+        Some((_, path)) => (v1.join(path), "memory.limit_in_bytes", "memory.oom_control"),
+        None => (
+            std::path::Path::new("/sys/fs/cgroup").join(own.trim().trim_start_matches("0::/")),
+            "memory.max",
+            "memory.events",
+        ),
+    };
+    let group = parent.join(format!("swarmdeck-test-{}", std::process::id()));
+    let (world, group_name) = (World::new(""), group.display());
+    world.write(world.home.config().join("config.toml"), "min_free_disk = '1MiB'");
+    let hungry = "import time; held = [(time.sleep(0.1), b'x' * 60_000_000) for _ in range(10)]; time.sleep(2)";
+    let script = format!("python3 -c \"{hungry}\" && touch $SWARMDECK_TICKET");
+    (0..12).for_each(|number| world.ticket(&format!("T{number}"), "", &script));
+    world.sh(&format!("mkdir {group_name}; echo 3G > {group_name}/{limit}"));
+    let run = ran(world
+        .command("sh")
+        .args(["-c", &format!("echo $$ > {group_name}/cgroup.procs; $DECK run; $DECK daemon stop")]));
+    let killed = world.sh(&format!("grep 'oom_kill ' {group_name}/{kills}; rmdir {group_name}"));
+    assert_has(&run.out, "PHASE_GATE");
+    assert_eq!(
+        (killed.as_str(), run.out.matches("attempt 1:").count(), run.out.contains("retried")),
+        ("oom_kill 0", 12, false)
+    );
+    // The time with three at work is read off the record.
+    let entries: Vec<Entry> =
+        world.ok("events --json").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let (mut at_work, mut seconds) = (0, [0.0; 13]);
+    for pair in entries.windows(2) {
+        at_work =
+            at_work + usize::from(pair[0].kind == EntryKind::Started) - usize::from(pair[0].kind == EntryKind::Claimed);
+        seconds[at_work] += pair[1].at.duration_since(pair[0].at).as_secs_f64();
+    }
+    println!("seconds by the number at work: {seconds:.1?}");
+    assert!(seconds[3] > seconds.iter().sum::<f64>() / 2.0, "{seconds:?}");
+}

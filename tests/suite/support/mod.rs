@@ -19,7 +19,7 @@ use swarmdeck::{
 
 pub const EXE: &str = env!("CARGO_BIN_EXE_swarmdeck");
 /// No test takes this long. It only turns a hang into a failure.
-pub const PATIENCE: Duration = Duration::from_secs(150);
+pub const PATIENCE: Duration = Duration::from_secs(180);
 
 /// It runs the lines of its prompt that start with `$ `, so each ticket scripts its own agent.
 const AGENT: &str = r#"eval "$(sed -n 's/^\$ //p' "$SWARMDECK_PROMPT_FILE")""#;
@@ -182,7 +182,13 @@ impl World {
             last = client.call(Request::Status)?;
             Ok(!holds(&last))
         });
-        assert!(followed.is_ok(), "it never came about: {last:#?}");
+        let screens = || {
+            last.tickets
+                .iter()
+                .filter_map(|ticket| Some(Pane::new(&self.home, ticket.pane.as_ref()?).text()))
+                .collect::<String>()
+        };
+        assert!(followed.is_ok(), "it never came about: {:?}\n{:?}\n{}", last.tickets, last.inbox, screens());
         last
     }
 
