@@ -43,17 +43,20 @@ pub struct Git {
     patience: Duration,
     /// Where the hooks are, if the config would have them taken from the worktree, which an agent can write.
     hooks: Option<PathBuf>,
+    /// The user's checkout and its git folder. Git is run in no other work tree unless that belongs to it.
+    home: Option<(PathBuf, PathBuf)>,
 }
 
 impl Git {
     pub fn new(folder: &Path, environment: Arc<Environment>) -> Self {
-        Self { folder: folder.to_owned(), environment, patience: Duration::from_mins(30), hooks: None }
+        Self { folder: folder.to_owned(), environment, patience: Duration::from_mins(30), hooks: None, home: None }
     }
 
     /// For the user's own checkout, from which others are reached with [`Git::at`].
     pub fn guarded(self, patience: Duration) -> Self {
         let hooks = self.objects().ok().and_then(|objects| objects.hooks_path()).map(|path| self.folder.join(path));
-        Self { patience, hooks, ..self }
+        let home = self.objects().ok().map(|objects| (self.folder.clone(), objects.common_folder()));
+        Self { patience, hooks, home, ..self }
     }
 
     pub fn at(&self, folder: &Path) -> Self {
@@ -76,11 +79,35 @@ impl Git {
         // A worktree that has lost its `.git` file must not be taken for a part of a repository above it.
         command.env("GIT_CEILING_DIRECTORIES", self.folder.parent().unwrap_or(&self.folder));
         command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_EDITOR", "true")]);
-        command.args(["-c", "maintenance.auto=false", "-c", "gc.auto=0", "-c", "core.quotePath=false"]).args(arguments);
+        command
+            .args([
+                "-c",
+                "maintenance.auto=false",
+                "-c",
+                "gc.auto=0",
+                "-c",
+                "core.fsmonitor=false",
+                "-c",
+                "core.quotePath=false",
+            ])
+            .args(arguments);
         command
     }
 
+    /// An agent that pointed its `.git` at a repository of its own could have git run programs outside its sandbox.
+    fn check_pointer(&self) -> Result<()> {
+        let Some((_, common)) = self.home.as_ref().filter(|(root, _)| *root != self.folder) else { return Ok(()) };
+        let own = self.objects()?.own_folder().canonicalize()?;
+        ensure!(
+            own.starts_with(common.canonicalize()?),
+            "{} is no longer a part of this repository. Run `git worktree repair`",
+            self.folder.display()
+        );
+        Ok(())
+    }
+
     fn output(&self, command: &mut Command) -> Result<Output> {
+        self.check_pointer()?;
         process::output_within(command, self.patience)
             .wrap_err_with(|| format!("git did not finish in {}", self.folder.display()))
     }

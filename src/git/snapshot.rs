@@ -84,6 +84,9 @@ impl Git {
     }
 
     fn is_submodule(&self, folder: &Path) -> Result<bool> {
+        if self.at(folder).check_pointer().is_err() {
+            return Ok(false);
+        }
         let parent = self.at(folder).output(
             self.at(folder)
                 .command(&["rev-parse", "--show-superproject-working-tree"])

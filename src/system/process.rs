@@ -80,7 +80,7 @@ pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<std::
 
 /// If the kernel must kill, it takes this process or one of its later descendants, and spares the hosts and the daemon.
 pub fn offer_to_oom_killer(pid: u32) {
-    let _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "500");
+    let _ = std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000");
 }
 
 /// The resident memory below each of these processes, in one look at the system. A process counts for the nearest.

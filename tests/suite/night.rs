@@ -184,3 +184,39 @@ fn a_broadcast_reaches_every_agent() {
     world.exits(10, "run");
     assert_eq!(world.sh("git show swarm/integration:B"), "Supervisor: /stop");
 }
+
+#[test]
+fn a_conversation_that_cannot_be_resumed_is_begun_anew_at_no_cost() {
+    let world = resumable("merge = 'ticket'\npark_after = '1ms'");
+    world.write(
+        ".swarm/config.toml",
+        world.sh("cat .swarm/config.toml").replace("['RESUMED={conversation}']", "['false']"),
+    );
+    world.ticket("A", "", "grep -c 'Use [t]abs' \"$SWARMDECK_PROMPT_FILE\" >> a; say 'SWARM: DONE'");
+    world.ok("start");
+    world.until(|status| status.tickets[0].stage == StageName::Ready && status.tickets[0].pane.is_none());
+    world.ok("reject A 'Use tabs'");
+    world.exits(11, "run");
+    assert_eq!((world.sh("git show swarm/A:a"), world.view("A").attempts), ("0\n1".into(), 1));
+}
+
+#[test]
+fn a_one_shot_command_is_working_until_it_exits_whatever_it_says() {
+    let world = World::new("");
+    world.ticket("A", "", r"touch a; printf '\033]7501;state=done\007SWARM: DONE\n'; read -r go");
+    world.ok("start");
+    world.agent("A", "SWARM: DONE");
+    assert_eq!(world.view("A").stage, StageName::Working);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_kernel_is_told_to_kill_an_agent_before_its_host() {
+    let world = World::new("");
+    world.ticket("A", "", "echo ready; read -r go");
+    world.ok("start");
+    world.agent("A", "ready");
+    let score = |pid| world.sh(&format!("cat /proc/{pid}/oom_score_adj")).parse::<i32>().unwrap();
+    let pane = &live_panes(&world.home)[0];
+    assert!(score(pane.pid) > score(pane.host_pid));
+}

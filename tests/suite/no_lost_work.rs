@@ -228,3 +228,21 @@ fn sparse_and_sha256_repositories_work() {
     world.ok("run");
     assert_eq!(world.sh("git ls-tree -r --name-only main"), "README\nin/a\nin/c\nout/b");
 }
+
+#[test]
+fn git_runs_no_hook_that_an_agent_has_written() {
+    let world = World::new("max_fix_rounds = 0");
+    world.sh("git config core.hooksPath hooks");
+    let hook = |folder: &str| {
+        format!(
+            "mkdir -p {folder}; printf '#!/bin/sh\\ntouch $OUT/ran' > {folder}/pre-commit; chmod +x {folder}/pre-commit"
+        )
+    };
+    world.ticket("in-tree", "", &hook("hooks"));
+    world.ticket("own-repo", "", &format!("rm .git; git init -q; {}; touch a", hook(".git/hooks")));
+    assert_has(&world.exits(11, "run"), "no longer a part of this repository");
+    assert_eq!(
+        world.sh("test ! -e $OUT/ran; git ls-tree -r --name-only swarm/integration"),
+        "README\nhooks/pre-commit"
+    );
+}

@@ -60,9 +60,14 @@ impl Model {
                 });
                 let response = tiny_http::Response::from_string(stream.collect::<String>())
                     .with_status_code(if events.is_empty() { 404 } else { 200 });
-                let _ = request.respond(
-                    response.with_header("Content-Type: text/event-stream".parse::<tiny_http::Header>().unwrap()),
-                );
+                let headers = [
+                    "Content-Type: text/event-stream",
+                    "x-codex-primary-used-percent: 42",
+                    "x-codex-primary-reset-at: 4000000000",
+                ];
+                let _ = request.respond(headers.iter().fold(response, |response, header| {
+                    response.with_header(header.parse::<tiny_http::Header>().unwrap())
+                }));
             }
         });
         model

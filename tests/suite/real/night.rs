@@ -65,6 +65,7 @@ fn twenty_redirects_arrive_once_each_and_the_tokens_add_up(agent: &str) {
     let heard = finish(&world, &model);
     (0..20).for_each(|number| assert_eq!(heard.matches(&message(number)).count(), 1, "message {number}"));
     tokens_add_up(&world, &model);
+    assert_eq!(world.ok("status").contains("codex: 42% of its plan used"), agent == "codex");
 }
 
 fn tokens_add_up(world: &World, model: &Model) {
