@@ -15,7 +15,23 @@ const OUR_TOKENS: [&str; 5] =
 /// A variable whose name ends so is taken to be needed, whether or not a command names it.
 const NEEDED_ENDINGS: [&str; 6] = ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD", "_URL", "_CREDENTIALS"];
 /// These belong to the terminal or the editor that `start` was typed in, and die with it.
-const OF_A_TERMINAL: [&str; 6] = ["VSCODE_", "STARSHIP_", "KITTY_", "ITERM_", "WARP_", "ATUIN_"];
+const OF_A_TERMINAL: [&str; 15] = [
+    "_",
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "TERM",
+    "COLORTERM",
+    "TMUX",
+    "SSH_",
+    "XDG_SESSION",
+    "VSCODE_",
+    "STARSHIP_",
+    "KITTY_",
+    "ITERM_",
+    "WARP_",
+    "ATUIN_",
+];
 const LOGIN_PATIENCE: Duration = Duration::from_secs(5);
 
 /// A run's own variables must not pass from a caller's pane to every agent either.
@@ -46,25 +62,29 @@ pub fn recover(state: &ProjectState, hosts: impl Iterator<Item = Pane>) -> (Envi
     let sources = hosts.filter_map(|pane| pane.environment().ok()).chain([own.clone()]).flatten();
     let mut found: Environment =
         sources.filter(|(name, value)| state.variables.get(name) == Some(&mark(value))).collect();
-    let lost = |found: &Environment| -> Vec<String> {
-        state
-            .variables
-            .keys()
-            .filter(|name| !found.contains_key(*name) && is_needed(name, &state.settings.commands))
-            .cloned()
-            .collect()
+    let missing = |found: &Environment| {
+        state.variables.keys().filter(|name| !found.contains_key(*name)).cloned().collect::<Vec<_>>()
     };
-    if !lost(&found).is_empty() {
+    if !missing(&found).iter().all(|name| is_of_a_terminal(name)) {
+        static LOGIN: std::sync::OnceLock<Environment> = std::sync::OnceLock::new();
         let basics = own.iter().filter(|(name, _)| ["PATH", "HOME", "USER", "SHELL", "LANG"].contains(&name.as_str()));
         let basics: Environment = basics.map(|(name, value)| (name.clone(), value.clone())).collect();
-        for (name, value) in
-            login_environment(&basics).into_iter().chain(basics).filter(|(name, _)| state.variables.contains_key(name))
+        for (name, value) in LOGIN
+            .get_or_init(|| login_environment(&basics))
+            .clone()
+            .into_iter()
+            .chain(basics)
+            .filter(|(name, _)| state.variables.contains_key(name))
         {
             found.entry(name).or_insert(value);
         }
     }
-    let lost = lost(&found);
+    let lost = missing(&found).into_iter().filter(|name| is_needed(name, &state.settings.commands)).collect();
     (found, lost)
+}
+
+fn is_of_a_terminal(name: &str) -> bool {
+    OF_A_TERMINAL.iter().any(|start| name.starts_with(start))
 }
 
 fn is_needed(name: &str, commands: &Commands) -> bool {
@@ -77,8 +97,7 @@ fn is_needed(name: &str, commands: &Commands) -> bool {
                 .any(|after| !after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_'))
         })
     };
-    let secret = NEEDED_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        && !OF_A_TERMINAL.iter().any(|start| name.starts_with(start));
+    let secret = NEEDED_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !is_of_a_terminal(name);
     secret
         || ["PATH", "HOME"].contains(&name)
         || (name != "PWD" && commands.setup.iter().chain(&commands.verify).chain(own_agents).any(named))

@@ -49,11 +49,12 @@ impl Job {
 
     fn prompt(&self, agent: &Agent, assignment: &Assignment) -> Result<String> {
         let ticket = &assignment.ticket;
-        let cause = match &assignment.brief {
-            Brief::First => None,
+        let before = match &assignment.brief {
+            Brief::First | Brief::Fix => None,
             Brief::Retry(cause) | Brief::Resume(cause) => Some(cause.clone()),
-            Brief::Fix(evidence) => Some(format!("The work could not land. {evidence}")),
         };
+        let red = assignment.evidence.as_ref().map(|evidence| format!("The work could not land. {evidence}"));
+        let cause = before.into_iter().chain(red).collect::<Vec<_>>().join("\n\n");
         let values = json!({
             "id": ticket.id, "title": ticket.title, "prompt": ticket.prompt, "owns": ticket.owns, "kind": ticket.kind,
             "checks": self.workspace.commands.checks_of(ticket).collect::<Vec<_>>(), "interactive": agent.spec.interactive,

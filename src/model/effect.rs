@@ -96,6 +96,7 @@ pub struct Assignment {
     pub resume: Option<String>,
     pub attempt: u32,
     pub brief: Brief,
+    pub evidence: Option<String>,
     pub conflicts: Vec<String>,
     pub notes: Vec<String>,
 }

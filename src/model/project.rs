@@ -39,6 +39,8 @@ pub struct ProjectState {
     /// The end of the day that is being counted, and what it has cost.
     pub today: (jiff::Timestamp, Spend),
     pub over_budget: bool,
+    /// Today's tokens with no price that the human has answered for with `start`.
+    pub unpriced_forgiven: u64,
     pub until: Option<jiff::Timestamp>,
     /// How the last attempts failed, and the tickets that failed so with no claim in between.
     pub streak: (String, Vec<TicketId>),

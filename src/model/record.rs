@@ -30,8 +30,10 @@ pub struct Record {
     /// The agent that was last chosen for it.
     pub agent: Option<String>,
     pub conversation: Option<Conversation>,
-    /// Redirects that have not reached an agent, each with the effect that is trying. The next prompt takes them.
-    pub notes: Vec<(Option<EffectId>, String)>,
+    /// All that the user has told its agents. A new conversation gets it all, and a resumed one what it has not heard.
+    pub notes: Vec<Remark>,
+    /// What a red gate or a rejection said, until the next claim answers it.
+    pub evidence: Option<String>,
     pub usage: Vec<Usage>,
     /// What it had spent when the human last retried it. Its budget counts from there.
     pub forgiven: Spend,
@@ -56,16 +58,29 @@ impl Record {
             agent: None,
             conversation: None,
             notes: Vec::new(),
+            evidence: None,
             usage: Vec::new(),
             forgiven: Spend::default(),
             started: None,
         }
     }
 
+    pub fn mark_heard(&mut self, carrier: EffectId) {
+        self.notes.iter_mut().filter(|note| note.carrier == Some(carrier)).for_each(|note| note.heard = true);
+    }
+
     /// The version of the ticket that governs the work in flight.
     pub fn terms(&self) -> &Arc<Ticket> {
         self.pinned.as_ref().unwrap_or(&self.ticket)
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remark {
+    pub text: String,
+    /// The message or the prompt that carries it.
+    pub carrier: Option<EffectId>,
+    pub heard: bool,
 }
 
 /// Counts toward the limits. The human's `retry` clears it.
@@ -76,6 +91,8 @@ pub struct Spent {
     pub free_restarts: u32,
     /// Turns in a row that ended in an error of no known kind.
     pub troubles: u32,
+    /// The provider has served another ticket since then, so the next such error is this one's own.
+    pub suspect: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,8 +164,8 @@ pub enum Brief {
     First,
     /// A new attempt, and what ended the last one.
     Retry(String),
-    /// The evidence of a red gate.
-    Fix(String),
+    /// To answer the record's evidence.
+    Fix,
     /// The same attempt, after an interruption that was not its fault.
     Resume(String),
 }

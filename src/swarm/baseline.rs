@@ -31,18 +31,22 @@ impl Swarm {
     pub(super) fn tip_is_red(&mut self, landing: Landing, evidence: String) {
         self.state.red = landing.candidate.map(|candidate| candidate.sha);
         if !self.is_repairing() {
-            let branch = self.commands().branch(landing.target);
-            self.log(
-                None,
-                EntryKind::Alert,
-                format!("{branch} was red already; that costs no ticket anything, and one repair ticket is filed"),
-            );
             self.file_repair(FilingCause::RedTip(landing.target), evidence);
+            if self.is_filing() {
+                let branch = self.commands().branch(landing.target);
+                self.log(
+                    None,
+                    EntryKind::Alert,
+                    format!("{branch} was red already, which costs no ticket anything. A repair is filed"),
+                );
+            }
         }
     }
 
     fn is_repairing(&self) -> bool {
-        self.is_filing() || self.planned().any(|record| record.ticket.is_repair() && !record.stage.is_finished())
+        self.is_filing()
+            || self.state.stuck.is_some()
+            || self.planned().any(|record| record.ticket.is_repair() && !record.stage.is_finished())
     }
 
     /// Work that waited is checked again on a new tip. On the same tip, with no repair to wait for, it must mend it itself.

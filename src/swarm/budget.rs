@@ -22,6 +22,7 @@ impl Swarm {
             }
         }
         let (more, working) = (Spend::of(&record.usage).since(before), record.stage == Stage::Working);
+        self.state.unpriced_forgiven = self.state.unpriced_forgiven.min(self.spent_today().unpriced);
         self.state.today = (self.room.day_ends, self.spent_today().plus(more));
         if let Some(provider) = self.provider_of(id).filter(|_| quota.is_some()) {
             provider.quota = quota;
@@ -38,7 +39,12 @@ impl Swarm {
     }
 
     pub(super) fn day_budget_hold(&self) -> Option<Hold> {
-        self.limits().budget.day?.refuses(self.spent_today()).map(Hold::Budget)
+        let forgiven = Spend { unpriced: self.state.unpriced_forgiven, ..Spend::default() };
+        self.limits().budget.day?.refuses(self.spent_today().since(forgiven)).map(Hold::Budget)
+    }
+
+    pub(super) fn over_budget(&self, record: &Record) -> Option<String> {
+        self.limits().budget.ticket?.refuses(Spend::of(&record.usage).since(record.forgiven))
     }
 
     pub(super) fn budget_wakes(&self) -> impl Iterator<Item = Timestamp> {
@@ -57,8 +63,8 @@ impl Swarm {
         if std::mem::replace(&mut self.state.over_budget, day.is_some()) != day.is_some() {
             day.iter().for_each(|hold| self.log(None, EntryKind::Alert, format!("paused: {hold}")));
         }
-        let late = self.state.until.take_if(|until| *until <= self.now).is_some() && self.state.mode == Mode::Started;
-        if late {
+        let late = self.state.until.is_some_and(|until| until <= self.now);
+        if late && self.state.mode == Mode::Started {
             self.state.mode = Mode::Paused;
             self.log(
                 None,
@@ -67,16 +73,10 @@ impl Swarm {
             );
         }
         for id in working {
-            let record = &self.records[&id];
-            if let Some(why) = self
-                .limits()
-                .budget
-                .ticket
-                .and_then(|budget| budget.refuses(Spend::of(&record.usage).since(record.forgiven)))
-            {
+            if let Some(why) = self.over_budget(&self.records[&id]) {
                 self.hold_for_human(&id, format!("Its {why}."));
             } else if late || day.is_some() {
-                self.suspend(&id, "The work was paused.".into());
+                self.suspend(&id);
             }
         }
     }

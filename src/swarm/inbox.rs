@@ -34,17 +34,19 @@ impl Swarm {
             .then(|| ("is paused".to_owned(), format!("{} failed alike: {likeness}", text::list(tickets))));
         let lost = Some(&self.state.lost_variables).filter(|lost| !lost.is_empty());
         let lost = lost.map(|lost| ("is held".to_owned(), Hold::Environment(lost.clone()).to_string()));
-        let signed_out = self.state.providers.iter().filter_map(|(agent, provider)| {
-            let incident = provider.incident.as_ref().filter(|incident| incident.trouble == Trouble::SignedOut)?;
+        let providers = self.state.providers.iter().filter_map(|(agent, provider)| {
+            let incident = provider.incident.as_ref()?;
+            let advice = match incident.trouble {
+                Trouble::SignedOut => "Sign in, and the work resumes by itself.",
+                Trouble::Outage if incident.tries >= 4 => "It keeps trying, but this may not be a passing fault.",
+                Trouble::Outage | Trouble::Limited => return None,
+            };
             let waits = self
                 .records
                 .values()
                 .any(|record| record.agent.as_ref() == Some(agent) && matches!(record.stage, Stage::Waiting(_)));
             waits.then(|| {
-                (
-                    format!("waits for {agent}"),
-                    format!("{agent} is signed out. Sign in, and the work resumes by itself.\n{}", incident.evidence),
-                )
+                (format!("waits for {agent}"), format!("{agent} {}. {advice}\n{}", incident.trouble, incident.evidence))
             })
         });
         let subject = Subject::Phase(self.open_phase());
@@ -52,7 +54,7 @@ impl Swarm {
             id: "the project".into(),
             ..decision(subject.clone(), DecisionKind::Project, &title, &why, &[Start])
         };
-        streak.into_iter().chain(lost).chain(signed_out).map(whole)
+        streak.into_iter().chain(lost).chain(providers).map(whole)
     }
 
     fn phase_decision(&self) -> Option<Decision> {

@@ -1,11 +1,7 @@
-//! A ticket's way from its checkout to a head that can land, and what a failure on that way costs.
+//! A ticket's way from its checkout to a head that can land.
 
-use super::{Swarm, with_output};
+use super::{Swarm, failures::INTERRUPTED, with_output};
 use crate::model::{text::headline, *};
-
-const MAX_FREE_RESTARTS: u32 = 3;
-/// This many tickets that fail alike in a row point to a cause that they share.
-const STREAK: usize = 3;
 
 impl Swarm {
     /// Moves a ticket that was admitted, or whose agent is still open, into its checkout.
@@ -96,11 +92,11 @@ impl Swarm {
         let (now, due) = (self.now, self.first_look());
         let record = self.edit(id);
         let conflicts = record.checkout.as_ref().map(|checkout| checkout.conflicts.clone()).unwrap_or_default();
-        if let (Some(_), Brief::Fix(evidence)) = (&record.run, &brief) {
-            return self.tell(id, Message::Fix { evidence: evidence.clone(), conflicts });
+        if let (Some(_), Some(evidence)) = (&record.run, record.evidence.clone()) {
+            return self.tell(id, Message::Fix { evidence, conflicts });
         }
         record.attempts += u32::from(brief.is_new_attempt());
-        let (attempt, notes) = (record.attempts, record.notes.drain(..).map(|(_, text)| text).collect());
+        let (attempt, evidence) = (record.attempts, record.evidence.clone());
         let same_agent = |conversation: &&Conversation| {
             !conversation.unresumable && record.agent.as_ref().is_none_or(|agent| *agent == conversation.agent)
         };
@@ -108,15 +104,19 @@ impl Swarm {
             record.agent.clone(),
             record.conversation.as_ref().filter(same_agent).map(|conversation| conversation.id.clone()),
         );
+        let notes =
+            record.notes.iter().filter(|note| !note.heard || resume.is_none()).map(|note| note.text.clone()).collect();
         let text = match &brief {
             Brief::First | Brief::Retry(_) => format!("attempt {attempt}: {}", record.terms().label()),
-            Brief::Fix(_) => "run again with the evidence".to_owned(),
+            Brief::Fix => "run again with the evidence".to_owned(),
             Brief::Resume(_) => format!("attempt {attempt} resumes"),
         };
-        let assignment = Assignment { ticket: record.terms().clone(), agent, resume, attempt, brief, conflicts, notes };
+        let assignment =
+            Assignment { ticket: record.terms().clone(), agent, resume, attempt, brief, evidence, conflicts, notes };
         let run = self.begin_for(id, Action::Work(Box::new(assignment)));
         let record = self.edit(id);
         record.stage = Stage::Working;
+        record.notes.iter_mut().for_each(|note| note.carrier = Some(run));
         record.started.get_or_insert(now);
         record.past.push(PastRun { id: run, role: Role::Work, attempt });
         record.run = Some(Run {
@@ -138,7 +138,6 @@ impl Swarm {
     fn launch_failed(&mut self, id: &TicketId, assignment: Assignment, why: String) {
         let record = self.edit(id);
         record.attempts -= u32::from(assignment.brief.is_new_attempt());
-        record.notes.splice(0..0, assignment.notes.into_iter().map(|text| (None, text)));
         record.run = None;
         record.stage = Stage::Preparing(assignment.brief);
         self.hold_for_human(id, why);
@@ -154,23 +153,15 @@ impl Swarm {
             return;
         }
         let interactive = run.agent.is_some_and(|agent| agent.interactive);
-        // An agent that began no turn never heard its brief.
-        let unheard = interactive && !run.engaged;
-        if unheard {
-            record.notes.splice(0..0, assignment.notes.into_iter().map(|text| (None, text)));
-        }
-        let again = match assignment.brief {
-            brief @ Brief::Fix(_) if unheard || !interactive => brief,
-            _ => Brief::Resume("The work was interrupted, through no fault of yours.".into()),
-        };
+        let again = Brief::Resume(INTERRUPTED.into());
         match exit {
             Exit::Lost if matches!(record.stage, Stage::Asking(_)) => {}
             Exit::Lost => self.restart_for_free(id, again, "its pane was lost"),
-            _ if unheard && assignment.resume.is_some() => {
+            _ if interactive && !run.engaged && assignment.resume.is_some() => {
                 record.conversation.iter_mut().for_each(|conversation| conversation.unresumable = true);
                 self.restart_for_free(id, again, "its conversation could not be resumed");
             }
-            Exit::Code(0) if !interactive && record.notes.is_empty() => self.claim(id),
+            Exit::Code(0) if !interactive && record.notes.iter().all(|note| note.heard) => self.claim(id),
             Exit::Code(0) if !interactive => {
                 record.stage = Stage::Waiting(Brief::Resume("A message came as the last run ended.".into()))
             }
@@ -182,122 +173,13 @@ impl Swarm {
     pub(super) fn claim(&mut self, id: &TicketId) {
         let record = self.edit(id);
         (record.stage, record.spent.free_restarts) = (Stage::Collecting, 0);
+        record.evidence = None;
         let run = record.run.as_ref().map(|run| run.id);
         let (ticket, target) = (record.terms().clone(), record.target);
         let branch = record.branch.clone().unwrap_or_else(|| ticket.branch());
         self.begin_for(id, Action::Collect { ticket, branch, target });
         run.into_iter().for_each(|run| self.learn_peak(run));
         self.log(Some(id), EntryKind::Claimed, "the agent says it is finished");
-    }
-
-    /// A red gate is feedback until the rounds are used up.
-    pub(super) fn red(&mut self, id: &TicketId, evidence: String) {
-        let limit = self.limits().max_fix_rounds;
-        let spent = &mut self.edit(id).spent;
-        if spent.fix_rounds >= limit {
-            return self.halt(id, format!("Still red after {limit} fix rounds. {evidence}"));
-        }
-        spent.fix_rounds += 1;
-        let text = format!("fix round {} of {limit}: {}", spent.fix_rounds, gist(&evidence));
-        self.log(Some(id), EntryKind::Red, text);
-        self.send_back(id, evidence);
-    }
-
-    pub(super) fn send_back(&mut self, id: &TicketId, evidence: String) {
-        let record = self.edit(id);
-        record.stage = Stage::Waiting(Brief::Fix(evidence));
-        if record.run.is_some() {
-            self.prepare(id);
-        }
-    }
-
-    pub(super) fn spend_attempt(&mut self, id: &TicketId, cause: String) {
-        if self.ends_streak(id, &cause) {
-            return self.wind_down(id, Stage::Waiting(Brief::Retry(cause)), Clearing::Nothing);
-        }
-        let limit = self.limits().max_attempts;
-        let spent = &mut self.edit(id).spent;
-        spent.failures += 1;
-        if spent.failures >= limit {
-            return self.halt(id, cause);
-        }
-        self.log(Some(id), EntryKind::Retried, gist(&cause));
-        self.wind_down(id, Stage::Waiting(Brief::Retry(cause)), Clearing::Nothing);
-    }
-
-    /// Returns true if this failure is, or follows, the one that shows a shared cause. None of those costs an attempt.
-    fn ends_streak(&mut self, id: &TicketId, cause: &str) -> bool {
-        let likeness =
-            format!("{} {}", gist(cause), cause.lines().skip(1).last().unwrap_or_default()).trim_end().to_owned();
-        if self.state.streak.0 != likeness {
-            self.state.streak = (likeness.clone(), Vec::new());
-        }
-        let (tickets, before) = (&mut self.state.streak.1, STREAK - 1);
-        let completes = tickets.len() == before && !tickets.contains(id);
-        if !tickets.contains(id) {
-            tickets.push(id.clone());
-        }
-        let tickets = tickets.clone();
-        if completes {
-            for earlier in &tickets[..before] {
-                let record = self.edit(earlier);
-                record.spent.failures = 0;
-                if let Stage::Failed(cause) = &record.stage {
-                    record.stage = Stage::Waiting(Brief::Retry(cause.clone()));
-                }
-            }
-            self.state.mode = Mode::Paused;
-            self.log(
-                None,
-                EntryKind::Alert,
-                format!("paused: {} failed alike, which costs them nothing. {likeness}", text::list(&tickets)),
-            );
-        }
-        tickets.len() >= STREAK
-    }
-
-    pub(super) fn has_streak(&self) -> bool {
-        self.state.streak.1.len() >= STREAK && self.state.mode == Mode::Paused
-    }
-
-    pub(super) fn restart_for_free(&mut self, id: &TicketId, brief: Brief, why: &str) {
-        let spent = &mut self.edit(id).spent;
-        spent.free_restarts += 1;
-        if spent.free_restarts > MAX_FREE_RESTARTS {
-            return self
-                .hold_for_human(id, format!("After {MAX_FREE_RESTARTS} restarts with no progress, {why} again."));
-        }
-        self.log(Some(id), EntryKind::Retried, format!("{why}; it restarts at no cost"));
-        self.wind_down(id, Stage::Waiting(brief), Clearing::Nothing);
-    }
-
-    /// Ends a working agent, to be resumed when whatever holds it is over. A brief that it never heard is kept.
-    pub(super) fn suspend(&mut self, id: &TicketId, why: String) {
-        let unheard = self.records[id].run.as_ref().filter(|run| !run.engaged).and_then(|run| {
-            match &self.pending.get(&run.id)?.action {
-                Action::Work(assignment) => Some(assignment.clone()),
-                _ => None,
-            }
-        });
-        let brief = unheard.as_ref().map(|assignment| assignment.brief.clone()).filter(|brief| !brief.is_new_attempt());
-        self.edit(id)
-            .notes
-            .splice(0..0, unheard.into_iter().flat_map(|assignment| assignment.notes).map(|text| (None, text)));
-        self.wind_down(id, Stage::Waiting(brief.unwrap_or(Brief::Resume(why))), Clearing::Nothing);
-    }
-
-    fn halt(&mut self, id: &TicketId, cause: String) {
-        self.log(Some(id), EntryKind::Alert, format!("halted: {}", gist(&cause)));
-        self.wind_down(id, Stage::Failed(cause), Clearing::Nothing);
-    }
-
-    pub(super) fn hold_for_human(&mut self, id: &TicketId, why: String) {
-        let then = match &self.records[id].stage {
-            Stage::Preparing(brief) | Stage::SettingUp(brief) => brief.clone(),
-            _ => Brief::Resume(why.clone()),
-        };
-        self.log(Some(id), EntryKind::Alert, format!("held: {}", gist(&why)));
-        self.wind_down(id, Stage::Held { why, then }, Clearing::Nothing);
     }
 
     /// Ends all that runs for a ticket, and saves its checkout before anything else can happen to it.

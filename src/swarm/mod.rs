@@ -6,6 +6,7 @@
 mod answer;
 mod baseline;
 mod budget;
+mod failures;
 mod forecast;
 mod graph;
 mod inbox;

@@ -77,14 +77,15 @@ impl Swarm {
         }
         for id in self.ranking.clone() {
             self.trust(&id);
-            if let Stage::Held { then, .. } = &self.records[&id].stage {
+            if let Stage::Held { then, .. } = &self.records[&id].stage
+                && self.over_budget(&self.records[&id]).is_none()
+            {
                 self.edit(&id).stage = Stage::Waiting(then.clone());
             }
         }
         self.retry_refused(|_| true);
         self.retry_providers();
-        // Tokens that had no price have been brought to the human, who has answered with this.
-        self.state.today.1.unpriced = 0;
+        self.state.unpriced_forgiven = self.spent_today().unpriced;
         (self.state.agents, self.state.variables, self.state.until) = (outset.agents, outset.variables, outset.until);
         (self.state.lost_variables, self.state.streak) = Default::default();
         if self.state.mode != Mode::Started {

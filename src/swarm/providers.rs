@@ -4,25 +4,31 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Swarm, lifecycle::gist};
+use super::{Swarm, failures::INTERRUPTED, lifecycle::gist};
 use crate::model::*;
 
 const LONGEST_RETRY: Duration = Duration::from_mins(30);
 
 impl Swarm {
     /// The agent that a ticket asks for.
-    pub(super) fn own_agent<'a>(&'a self, ticket: &'a Ticket) -> Option<&'a AgentLabel> {
-        let named = |name: &String| self.state.agents.iter().find(|agent| agent.name.eq_ignore_ascii_case(name));
-        ticket.agent.as_ref().map_or(self.state.agents.first(), named)
+    pub(super) fn own_agent(&self, ticket: &Ticket) -> Option<&AgentLabel> {
+        ticket.agent.as_deref().map_or(self.state.agents.first(), |name| self.agent_named(name))
+    }
+
+    fn agent_named(&self, name: &str) -> Option<&AgentLabel> {
+        self.state.agents.iter().find(|agent| agent.name.eq_ignore_ascii_case(name))
     }
 
     /// The agent that may start for this ticket now, or why none may. None leaves the choice to the ticket and the config.
     pub(super) fn choose_agent(&self, ticket: &Ticket, starting: &[&str]) -> Result<Option<&AgentLabel>, Hold> {
-        let find = |name: &str| self.state.agents.iter().find(|agent| agent.name.eq_ignore_ascii_case(name));
-        let Some(own) = self.own_agent(ticket).and_then(|own| find(&own.name)) else { return Ok(None) };
+        let Some(own) = self.own_agent(ticket) else { return Ok(None) };
         let Some(hold) = self.provider_hold(own, starting) else { return Ok(Some(own)) };
-        let fallback =
-            self.commands().fallback.as_deref().and_then(find).filter(|_| !matches!(hold, Hold::FirstAgent(_)));
+        let fallback = self
+            .commands()
+            .fallback
+            .as_deref()
+            .and_then(|name| self.agent_named(name))
+            .filter(|_| !matches!(hold, Hold::FirstAgent(_)));
         fallback.filter(|fallback| self.provider_hold(fallback, starting).is_none()).map(Some).ok_or(hold)
     }
 
@@ -67,6 +73,10 @@ impl Swarm {
     }
 
     pub(super) fn troubled(&mut self, id: &TicketId, trouble: Trouble, evidence: String, resets: Option<Timestamp>) {
+        if trouble == Trouble::Outage && self.records[id].spent.suspect {
+            let why = format!("its turn ended in an error that other tickets do not get ({})", gist(&evidence));
+            return self.restart_for_free(id, Brief::Resume(INTERRUPTED.into()), &why);
+        }
         let (now, first_retry) = (self.now, self.limits().provider_retry);
         let agent = self.records[id].agent.clone().unwrap_or_default();
         let Some(provider) = self.provider_of(id) else { return };
@@ -81,37 +91,26 @@ impl Swarm {
         if known.is_none() {
             self.log(None, EntryKind::Alert, text);
         }
-        // A request that the provider always refuses is this ticket's alone, and must not hold the others for ever.
-        let spent = &mut self.edit(id).spent;
-        spent.troubles += u32::from(trouble == Trouble::Outage);
-        self.suspend(id, "The work was interrupted, through no fault of yours.".into());
+        self.edit(id).spent.troubles += u32::from(trouble == Trouble::Outage);
+        self.suspend(id);
     }
 
     /// The provider has served this ticket's agent.
     pub(super) fn served(&mut self, id: &TicketId) {
-        let now = self.now;
-        self.edit(id).spent.troubles = 0;
-        let Some(provider) = self.provider_of(id) else { return };
-        if provider.incident.take_if(|incident| incident.retry_at <= now).is_some() {
-            self.log(
-                None,
-                EntryKind::Project,
-                format!("{} works again", self.records[id].agent.as_deref().unwrap_or_default()),
-            );
-            self.blame_the_rest(id);
+        let (now, record) = (self.now, self.edit(id));
+        (record.spent.troubles, record.spent.suspect) = (0, false);
+        let agent = record.agent.clone();
+        if self
+            .provider_of(id)
+            .and_then(|provider| provider.incident.take_if(|incident| incident.retry_at <= now))
+            .is_none()
+        {
+            return;
         }
-    }
-
-    /// The provider works, so a ticket that met an error three times in a row has one of its own.
-    fn blame_the_rest(&mut self, served: &TicketId) {
-        let own_error = |record: &&Record| {
-            record.spent.troubles >= 3
-                && record.agent == self.records[served].agent
-                && matches!(record.stage, Stage::Waiting(_))
-        };
-        for id in self.records.values().filter(own_error).map(|record| record.ticket.id.clone()).collect::<Vec<_>>() {
-            self.edit(&id).spent.troubles = 0;
-            self.spend_attempt(&id, "Its turns kept ending in an error that other agents do not get.".into());
+        self.log(None, EntryKind::Project, format!("{} works again", agent.as_deref().unwrap_or_default()));
+        let troubled = self.records.values().filter(|record| record.spent.troubles > 0 && record.agent == agent);
+        for id in troubled.map(|record| record.ticket.id.clone()).collect::<Vec<_>>() {
+            self.edit(&id).spent.suspect = true;
         }
     }
 

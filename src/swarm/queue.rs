@@ -126,7 +126,8 @@ impl Swarm {
         let next = self.state.landings.iter().position(|landing| landing.step == Step::Queued);
         let Some(index) = next.filter(|_| self.active().is_none()) else { return };
         let check_out = !self.gates_for(&self.state.landings[index].subject).is_empty();
-        if check_out && self.room.check_slots.is_some_and(|slots| self.checks_running() >= slots) {
+        let no_room = self.room.check_slots.is_some_and(|slots| self.checks_running() >= slots);
+        if check_out && (no_room || !self.state.lost_variables.is_empty()) {
             return;
         }
         let landing = &mut self.state.landings[index];
@@ -274,7 +275,11 @@ impl Swarm {
                     None => Clearing::Checkout,
                 };
                 self.wind_down(id, Stage::Done(Landed { sha, reach: Reach::Only(target), unchecked }), clearing);
-                self.edit(id).branch = None;
+                let record = self.edit(id);
+                (record.branch, record.notes) = Default::default();
+                if !record.ticket.is_repair() && !record.ticket.resolves_conflict() {
+                    self.state.repairs = 0;
+                }
             }
             Subject::Phase(phase) => {
                 self.log(None, EntryKind::Landed, text);

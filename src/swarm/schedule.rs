@@ -60,11 +60,15 @@ impl Swarm {
         };
         let under_way = |record: &&Record| record.keeps_paths;
         taken.owners.extend(self.records.values().filter(under_way).map(|record| (&**record.terms(), &record.stage)));
-        // Work that is under way goes before new work.
-        let (resumed, new): (Vec<_>, Vec<_>) = (self.ranking.iter().map(|id| &self.records[id]))
-            .filter(|record| matches!(record.stage, Stage::Todo | Stage::Waiting(_)))
-            .partition(under_way);
-        resumed.into_iter().chain(new).map(move |record| {
+        // Work that is under way goes before new work. A ticket whose turn failed lets another try the provider first.
+        let wanting = self
+            .ranking
+            .iter()
+            .map(|id| &self.records[id])
+            .filter(|record| matches!(record.stage, Stage::Todo | Stage::Waiting(_)));
+        let mut wanting: Vec<_> = wanting.collect();
+        wanting.sort_by_key(|record| (record.spent.troubles, !record.keeps_paths));
+        wanting.into_iter().map(move |record| {
             let agent =
                 self.hold(record, mode, &taken).map_or_else(|| self.choose_agent(record.terms(), &taken.agents), Err);
             if let Ok(agent) = &agent {
@@ -204,7 +208,9 @@ impl Swarm {
         let has_slot = self.state.mode == Mode::Started && self.slots_used() < self.limits().max_agents;
         let held =
             || self.admissions(Mode::Started).any(|(_, hold)| hold.is_some_and(|hold| hold.scope() == Scope::Machine));
-        let queued = self.active().is_none() && self.state.landings.iter().any(|landing| landing.step == Step::Queued);
+        let queued = self.state.lost_variables.is_empty()
+            && self.active().is_none()
+            && self.state.landings.iter().any(|landing| landing.step == Step::Queued);
         (queued || (has_slot && held())).then(|| self.now + MACHINE_RECHECK)
     }
 }

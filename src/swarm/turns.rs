@@ -38,6 +38,9 @@ impl Swarm {
         let record = self.edit(&id);
         record.agent = Some(agent.name.clone());
         record.run.iter_mut().for_each(|run| run.agent = Some(agent.clone()));
+        if !agent.interactive {
+            record.mark_heard(run);
+        }
     }
 
     pub(super) fn reported(&mut self, run: RunId, seq: u64, report: Report) {
@@ -49,7 +52,9 @@ impl Swarm {
         run.seen = if repeatable { run.seen } else { seq };
         match report {
             Report::Working => {
+                let prompt = run.id;
                 run.engaged = true;
+                record.mark_heard(prompt);
                 self.provider_of(&id).into_iter().for_each(|provider| provider.proven = true);
                 self.back_to_work(&id);
             }
@@ -69,7 +74,7 @@ impl Swarm {
                 let agent = run.agent.as_ref().filter(|agent| agent.resumable).map(|agent| agent.name.clone());
                 record.conversation = agent.map(|agent| Conversation { agent, id: conversation, unresumable: false });
             }
-            Report::Delivered(message) => record.notes.retain(|(trying, _)| *trying != Some(message)),
+            Report::Delivered(message) => record.mark_heard(message),
             Report::TurnEnded(message) => self.turn_ended(&id, &message),
         }
     }
@@ -161,10 +166,10 @@ impl Swarm {
         }
     }
 
-    fn note(&mut self, id: &TicketId, trying: Option<EffectId>, text: &str) -> Option<EffectId> {
-        self.edit(id).notes.push((trying, text.to_owned()));
+    fn note(&mut self, id: &TicketId, carrier: Option<EffectId>, text: &str) -> Option<EffectId> {
+        self.edit(id).notes.push(Remark { text: text.to_owned(), carrier, heard: false });
         self.log(Some(id), EntryKind::Redirected, text);
-        trying
+        carrier
     }
 
     pub(super) fn tell(&mut self, id: &TicketId, message: Message) {

@@ -32,7 +32,9 @@ impl Swarm {
             _ => true,
         };
         self.pending.values().any(effect_moves)
-            || self.state.landings.iter().any(|landing| !waits_on_human(landing))
+            || self.state.landings.iter().any(|landing| {
+                !waits_on_human(landing) && (landing.step.is_active() || self.state.lost_variables.is_empty())
+            })
             || self.admissions(self.state.mode).any(|(_, hold)| hold.is_none_or(|hold| hold.ends_by_itself()))
     }
 

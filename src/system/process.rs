@@ -49,15 +49,11 @@ pub fn spawn_in_session(command: &mut Command, controlling_terminal: bool) -> io
 
 /// Runs a program with no terminal and no input. Past the limit, it is killed with its whole group.
 pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<std::process::Output> {
-    use std::{io::Seek, os::unix::process::CommandExt, process::Stdio, sync::mpsc};
+    use std::{io::Seek, process::Stdio, sync::mpsc};
     // Files and not pipes, so that a child that it leaves behind cannot keep the reading from ending.
     let mut files = [tempfile::tempfile()?, tempfile::tempfile()?];
-    let mut child = command
-        .process_group(0)
-        .stdin(Stdio::null())
-        .stdout(files[0].try_clone()?)
-        .stderr(files[1].try_clone()?)
-        .spawn()?;
+    command.stdin(Stdio::null()).stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
+    let mut child = spawn_in_session(command, false)?;
     let (group, (sender, exit)) = (rustix::process::Pid::from_child(&child), mpsc::channel());
     std::thread::spawn(move || sender.send(child.wait()));
     let Ok(status) = exit.recv_timeout(limit) else {

@@ -220,3 +220,32 @@ fn the_kernel_is_told_to_kill_an_agent_before_its_host() {
     let pane = &live_panes(&world.home)[0];
     assert!(score(pane.pid) > score(pane.host_pid));
 }
+
+#[test]
+fn one_ticket_that_the_provider_always_refuses_holds_up_no_other() {
+    let world = resumable("max_agents = 1");
+    world.ticket("A", "", "hook StopFailure '400 bad request'");
+    world.ticket("B", "", "touch b; say 'SWARM: DONE'");
+    assert_has(&world.exits(11, "run"), "an error that other tickets do not get (400 bad request)");
+    assert_eq!(
+        (world.view("B").status, world.view("A").attempts, world.entries(EntryKind::Alert).len()),
+        (TicketStatus::Done, 1, 2)
+    );
+}
+
+#[test]
+fn a_new_conversation_is_told_all_that_the_old_one_was() {
+    let world = World::new("agent = 'talker'\nfallback = 'plain'\nmerge = 'ticket'");
+    let talk = "touch a; say 'SWARM: BLOCKED Colour?'; hear; say 'SWARM: DONE'; hear; hook StopFailure 'usage limit'";
+    world.ticket(
+        "A",
+        "",
+        &format!("if type hook >/dev/null; then {talk}; else cp \"$SWARMDECK_PROMPT_FILE\" told; fi"),
+    );
+    for command in ["send A teal", "reject A 'Use tabs'"] {
+        world.exits(11, "run");
+        world.ok(command);
+    }
+    world.exits(11, "run");
+    ["The user adds: teal", "Use tabs"].iter().for_each(|told| assert_has(&world.sh("git show swarm/A:told"), told));
+}

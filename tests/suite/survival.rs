@@ -82,3 +82,16 @@ fn a_database_from_a_newer_version_is_refused_and_left_alone() {
         .unwrap();
     assert_has(&world.exits(1, "status"), "Upgrade swarmdeck");
 }
+
+#[test]
+fn a_database_of_each_format_opens_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("state.db");
+    rusqlite::Connection::open(&path).unwrap().execute_batch(include_str!("../formats/state-1.sql")).unwrap();
+    let store = swarmdeck::store::Store::open(&path).unwrap();
+    let project = store.projects().unwrap().remove(0);
+    assert_eq!(store.entries(&project.key, 0, 1000).unwrap().len() as u64, project.stored.state.last_entry);
+    let status = swarmdeck::swarm::Swarm::new(project.stored, jiff::Timestamp::now()).status(&project.key);
+    let stages = status.tickets.iter().map(|ticket| format!("{} {}", ticket.id, ticket.stage));
+    assert_eq!(text::list(stages), "halted halted, landed landed, ready ready, working working, later waiting");
+}
