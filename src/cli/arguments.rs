@@ -111,17 +111,17 @@ pub enum Command {
     /// A ticket's work so far, or what approving the phase would merge
     Diff { id: Option<String> },
     /// Redirect an agent. Prints submitted, queued or unconfirmed
-    #[command(allow_missing_positional = true)]
     Send {
-        #[arg(required_unless_present = "all", conflicts_with = "all")]
+        #[arg(required_unless_present = "all")]
         id: Option<String>,
-        text: String,
+        #[arg(required_unless_present = "all", allow_hyphen_values = true)]
+        text: Option<String>,
         /// Interrupt the turn first
         #[arg(long)]
         now: bool,
-        /// To every running ticket
-        #[arg(long)]
-        all: bool,
+        /// Send this to every agent at work
+        #[arg(long, value_name = "TEXT", conflicts_with = "id")]
+        all: Option<String>,
     },
     /// Pass the open phase gate, or merge a ticket that is ready
     Approve {

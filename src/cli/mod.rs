@@ -46,8 +46,10 @@ pub fn run(client: &Client, command: Command, json: bool) -> Result<ExitCode> {
         Command::Events { follow } => follow::events(client, out, follow)?,
         Command::Logs { id, follow, attempt } => panes::logs(client, out, &id, follow, attempt)?,
         Command::Diff { id } => report::diff(client, out, id)?,
-        Command::Send { id: Some(id), text, now, .. } => send(client, out, id, text, now)?,
-        Command::Send { id: None, text, now, .. } => broadcast(client, out, &text, now)?,
+        Command::Send { all: Some(text), now, .. } => broadcast(client, out, &text, now)?,
+        Command::Send { id, text, now, .. } => {
+            send(client, out, id.unwrap_or_default(), text.unwrap_or_default(), now)?
+        }
         Command::Approve { id, commit } => answer(client, out, id, Answer::Approve { commit })?,
         Command::Reject { id, text } => answer(client, out, id, Answer::Reject(text))?,
         Command::Retry { id } => answer(client, out, Some(id), Answer::Retry)?,

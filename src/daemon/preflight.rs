@@ -13,7 +13,7 @@ use crate::{
     git::{Git, Objects},
     model::{AgentLabel, INTEGRATION},
     project::Config,
-    system::{Environment, Home},
+    system::{Environment, Home, sandbox},
 };
 
 pub fn check_repository(project: &Project) -> Result<()> {
@@ -80,6 +80,13 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
             })?;
             agents.extend(Some(agent).filter(|agent| !agents.contains(agent)));
         }
+    }
+    let is_sandboxed = |agent: &AgentLabel| {
+        Agent::find(home, commands, Some(&agent.name), &project.root, environment)
+            .is_ok_and(|agent| agent.is_sandboxed())
+    };
+    if agents.iter().any(is_sandboxed) {
+        sandbox::check(environment).map_err(|error| eyre!("no sandbox can be made here ({error:#}). Allow unprivileged user namespaces, or set permissions = \"bypass\" in {}", config.display()))?;
     }
     Ok(agents)
 }

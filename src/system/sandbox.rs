@@ -64,9 +64,23 @@ impl Confinement<'_> {
                 .into_iter()
                 .filter_map(move |path| Some((access, path.canonicalize().ok()?.to_string_lossy().into_owned())))
         };
-        let rules = layers.into_iter().flat_map(real);
-        [if IS_LINUX { bubblewrap(rules) } else { seatbelt(rules) }, argv].concat()
+        confined(layers.into_iter().flat_map(real), argv)
     }
+}
+
+/// Tries it, since a system may have the program and still forbid it to make namespaces.
+pub fn check(environment: &Environment) -> color_eyre::Result<()> {
+    let argv = confined(std::iter::empty(), vec!["true".into()]);
+    let output = super::process::output_within(
+        std::process::Command::new(&argv[0]).args(&argv[1..]).env_clear().envs(environment),
+        std::time::Duration::from_secs(10),
+    )?;
+    color_eyre::eyre::ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(())
+}
+
+fn confined(rules: impl Iterator<Item = (Access, String)>, argv: Vec<String>) -> Vec<String> {
+    [if IS_LINUX { bubblewrap(rules) } else { seatbelt(rules) }, argv].concat()
 }
 
 #[derive(Clone, Copy)]

@@ -12,6 +12,9 @@ use super::{
     osc::StatusRecords,
 };
 
+/// A few bytes can ask for a screenful of work, so a call stops after this many and lets its caller do other things.
+const MAX_COSTLY: u32 = 16;
+
 pub struct Adapter {
     pub grid: vt100::Parser<History>,
     /// What the grid has not been given yet. Whatever reads the grid flushes this first.
@@ -24,6 +27,8 @@ pub struct Adapter {
     pub replies: String,
     pub notices: Vec<Notice>,
     pub frame_ended: bool,
+    /// Sequences in this call that each cost a screenful of work.
+    pub costly: u32,
     pub dispatched: bool,
 }
 
@@ -46,6 +51,7 @@ impl Adapter {
             replies: String::new(),
             notices: Vec::new(),
             frame_ended: false,
+            costly: 0,
             dispatched: false,
         }
     }
@@ -125,6 +131,7 @@ impl Adapter {
     /// Gives rows that a scroll has just opened the current background, as `bce` promises.
     pub fn paint(&mut self, rows: std::ops::Range<u16>) {
         if self.modes.may_have_background && self.flush().bgcolor() != vt100::Color::Default {
+            self.costly += u32::from(rows.len() > 1);
             let (here, _) = self.cursor();
             for row in rows {
                 self.send(row + 1, 'd');
@@ -241,6 +248,6 @@ impl vte::Perform for Adapter {
     }
 
     fn terminated(&self) -> bool {
-        self.frame_ended
+        self.frame_ended || self.costly >= MAX_COSTLY
     }
 }

@@ -80,13 +80,14 @@ impl Terminal {
         }
     }
 
-    /// Returns what is left. It stops at the end of a synchronized update, where the screen is whole.
+    /// Returns what is left. It stops at the end of a synchronized update, where the screen is whole, and
+    /// after a bounded amount of work.
     pub fn feed_frame<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
         // vte drops what follows the end of a split character in the same call, so that end goes in alone.
         let splits_character = bytes.first().is_some_and(|byte| byte & 0xc0 == 0x80);
         let chunk = &bytes[..bytes.len().min(if splits_character { 1 } else { CHUNK_BYTES })];
         let mut taken = chunk.len();
-        (self.adapter.frame_ended, self.adapter.dispatched) = (false, false);
+        (self.adapter.frame_ended, self.adapter.dispatched, self.adapter.costly) = (false, false, 0);
         self.guarded(|terminal| {
             taken = terminal.tokens.advance_until_terminated(&mut terminal.adapter, chunk);
             terminal.adapter.flush();
@@ -150,6 +151,11 @@ impl Terminal {
     /// The program is halfway through drawing a frame.
     pub fn is_synchronizing(&self) -> bool {
         self.adapter.modes.synchronizing
+    }
+
+    /// The last call of [`Terminal::feed_frame`] stopped at the end of an update.
+    pub fn ended_frame(&self) -> bool {
+        self.adapter.frame_ended
     }
 
     /// For a program that never ends its update.

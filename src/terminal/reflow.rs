@@ -10,9 +10,9 @@ use super::{
 impl Adapter {
     /// The screen's rows down to the last that holds text, and at least `least` of them.
     fn used_rows(&self, least: u16) -> Vec<Row> {
-        let (screen, Size { cols, rows }) = (self.grid.screen(), self.size());
-        let has_text = |row: &u16| (0..cols).any(|col| screen.cell(*row, col).is_some_and(vt100::Cell::has_contents));
-        let used = (least..rows).rfind(has_text).map_or(least, |last| last + 1);
+        let screen = self.grid.screen();
+        let with_text = screen.rows(0, self.size().cols).zip(1..).filter(|(text, _)| !text.is_empty());
+        let used = with_text.last().map_or(0, |(_, count)| count).max(least);
         (0..used).map(|row| line::of_screen(screen, row)).collect()
     }
 
@@ -38,6 +38,7 @@ impl Adapter {
 
     /// The main screen goes into the history, and the alternate one into the log alone.
     pub fn keep_screen(&mut self) {
+        self.costly += 1;
         let cursor = self.cursor();
         if self.screen_index() == 1 {
             let text = self.unlogged(false);

@@ -46,7 +46,7 @@ fn new_work_voids_a_head_that_waits_for_approval() {
     world.ticket("A", "", "touch a; say 'SWARM: DONE'; hear; touch more; say 'SWARM: DONE'");
     world.exits(11, "run");
     let first = world.status().inbox[0].commit.clone();
-    world.ok("send A more");
+    world.ok("send A '- more'");
     world.exits(11, "run");
     assert_ne!(world.status().inbox[0].commit, first);
 }

@@ -157,6 +157,14 @@ fn an_endless_osc_is_dropped_and_the_text_after_it_is_not() {
 }
 
 #[test]
+fn one_call_does_a_bounded_amount_of_costly_work() {
+    for costly in ["a\x1b[2J", "a\x1bc", "\x1b[44m\x1b[99L"] {
+        let bytes = costly.repeat(1000);
+        assert!(fed(10, 3, "").feed_frame(bytes.as_bytes()).len() > bytes.len() * 9 / 10, "{costly:?}");
+    }
+}
+
+#[test]
 fn history_keeps_ten_thousand_lines_and_the_log_gets_them_all() {
     let mut terminal =
         fed(20, 5, &(0..15_000).map(|number| format!("\x1b[32mline\x1b[m {number}\r\n")).collect::<String>());

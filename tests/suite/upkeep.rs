@@ -98,6 +98,14 @@ fn a_preset_with_no_sandbox_is_refused_until_the_user_opts_out() {
 
 #[cfg(target_os = "linux")]
 #[test]
+fn a_sandbox_that_the_system_forbids_is_refused_at_start() {
+    let world = with_stand_ins("agent = 'codex'", &[("codex", ""), ("bwrap", "echo no uid map >&2; exit 1")]);
+    world.ticket("A", "", "touch a");
+    assert_has(&world.exits(1, "start"), "no sandbox can be made here (no uid map)");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
 fn the_service_gets_the_users_path_and_says_if_a_logout_would_end_it() {
     let world = with_stand_ins("", &[("systemctl", "echo \"$@\" >> $OUT/asked"), ("loginctl", "echo no")]);
     assert_has(&world.ok("service install"), "loginctl enable-linger");

@@ -40,6 +40,9 @@ const SIGNALS: Token = Token(2);
 const READ_SLICE: Duration = Duration::from_millis(2);
 /// A synchronized update that lasts longer is shown as it is.
 const MAX_SYNCHRONIZING: Duration = Duration::from_secs(1);
+/// How long the last output is read for, at a time: when the pane was told to end, and when its program exited.
+const HASTY_DRAIN: Duration = Duration::from_millis(200);
+const FULL_DRAIN: Duration = Duration::from_secs(2);
 const SHUTDOWN_SPREAD: Duration = Duration::from_millis(250);
 
 struct Host {
@@ -60,6 +63,9 @@ struct Host {
     asked_to_end: bool,
     /// The PTY may have more to read.
     readable: bool,
+    /// What has been read, and the part of it that the terminal has not taken yet.
+    buffer: Vec<u8>,
+    backlog: std::ops::Range<usize>,
     status: status::Status,
     synchronizing_since: Option<Instant>,
     deadline: Option<Instant>,
@@ -140,6 +146,8 @@ impl Host {
             told_to_stop,
             asked_to_end: false,
             readable: true,
+            buffer: vec![0; 64 << 10],
+            backlog: 0..0,
             status: Default::default(),
             synchronizing_since: None,
             last_output: Instant::now(),
@@ -149,7 +157,6 @@ impl Host {
 
     fn serve(&mut self) -> io::Result<Exit> {
         let mut events = Events::with_capacity(32);
-        let mut buffer = vec![0; 64 << 10];
         loop {
             match self.poll.poll(&mut events, self.timeout()) {
                 Err(error) if error.kind() != io::ErrorKind::Interrupted => return Err(error),
@@ -157,13 +164,13 @@ impl Host {
             }
             self.readable |= events.iter().any(|event| event.token() == PTY && event.is_readable());
             // Output goes first, so that a hook is journalled after what the program printed before it.
-            self.read_output(&mut buffer);
+            self.read_output();
             for event in &events {
                 match event.token() {
                     PTY => {}
                     LISTENER => self.clients.accept(&self.listener, self.poll.registry()),
                     SIGNALS => {
-                        while self.signals.read(&mut buffer).is_ok_and(|count| count > 0) {}
+                        while self.signals.read(&mut [0; 64]).is_ok_and(|count| count > 0) {}
                         self.program.reap();
                     }
                     client => self.serve_client(client),
@@ -207,7 +214,7 @@ impl Host {
         };
         let now = Instant::now();
         let deadlines = [
-            self.readable.then_some(now),
+            (self.readable || !self.backlog.is_empty()).then_some(now),
             self.deadline,
             self.status.due,
             frame,
@@ -217,32 +224,33 @@ impl Host {
         deadlines.into_iter().flatten().min().map(|deadline| deadline.saturating_duration_since(now))
     }
 
-    fn read_output(&mut self, buffer: &mut [u8]) {
+    fn read_output(&mut self) {
         let start = Instant::now();
-        while self.readable && start.elapsed() < READ_SLICE {
-            let count = self.program.read_batch(buffer);
-            self.readable = count == buffer.len();
-            self.take_output(&buffer[..count]);
+        while (self.readable || !self.backlog.is_empty()) && start.elapsed() < READ_SLICE {
+            if self.backlog.is_empty() {
+                self.backlog = 0..self.program.read_batch(&mut self.buffer);
+                self.readable = self.backlog.end == self.buffer.len();
+            } else {
+                self.take_output();
+            }
         }
         let _ = self.log.append(self.terminal.take_log().as_bytes());
         self.keyboard.answer(self.terminal.take_replies());
         self.clients.notify(self.terminal.take_notices());
     }
 
-    fn take_output(&mut self, mut bytes: &[u8]) {
-        while !bytes.is_empty() {
-            bytes = self.terminal.feed_frame(bytes);
-            self.last_output = Instant::now();
-            self.clients.mark_stale();
-            if !self.terminal.is_synchronizing() {
-                self.synchronizing_since = None;
-            }
-            // The rest may begin the next update, so this is the moment at which the screen is whole.
-            if !bytes.is_empty() {
-                self.show();
-            }
-            self.output_came();
+    fn take_output(&mut self) {
+        self.backlog.start = self.backlog.end - self.terminal.feed_frame(&self.buffer[self.backlog.clone()]).len();
+        self.last_output = Instant::now();
+        self.clients.mark_stale();
+        if !self.terminal.is_synchronizing() {
+            self.synchronizing_since = None;
         }
+        // The rest may begin the next update, so this is the moment at which the screen is whole.
+        if self.terminal.ended_frame() {
+            self.show();
+        }
+        self.output_came();
     }
 
     fn show(&mut self) {
@@ -262,17 +270,21 @@ impl Host {
     }
 
     fn finish(mut self, exit: Exit) {
-        let mut buffer = vec![0; 32 << 10];
         let mut drain = |program: &mut Program| {
             program.reap();
             // A descendant that ignores the request to end may print for ever.
-            for _ in 0..64 {
-                match program.read(&mut buffer) {
-                    0 => break,
-                    count => self.terminal.feed(&buffer[..count]),
+            let start = Instant::now();
+            while start.elapsed() < if self.asked_to_end { HASTY_DRAIN } else { FULL_DRAIN } {
+                if self.backlog.is_empty() {
+                    self.backlog = 0..program.read(&mut self.buffer);
                 }
+                if self.backlog.is_empty() {
+                    break;
+                }
+                self.backlog.start =
+                    self.backlog.end - self.terminal.feed_frame(&self.buffer[self.backlog.clone()]).len();
+                let _ = self.log.append(self.terminal.take_log().as_bytes());
             }
-            let _ = self.log.append(self.terminal.take_log().as_bytes());
         };
         self.program.end_all(&self.home, &self.spec.label.key, &mut drain);
         drain(&mut self.program);
