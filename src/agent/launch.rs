@@ -125,7 +125,19 @@ impl Agent {
 
     pub fn command_line(&self, home: &Home, invocation: &Invocation, environment: &Environment) -> Result<CommandLine> {
         let (spec, hook) = (&self.spec, format!("{} hook", shlex::try_quote(&home.exe().to_string_lossy())?));
+        // A sandbox that leaves the temporary folder open would leave a repository that lies in it open too.
+        let usual = PathBuf::from(environment.get("TMPDIR").map_or("/tmp", String::as_str));
+        let ours =
+            [invocation.repo, invocation.git_dir, home.state()].map(|path| path.canonicalize().unwrap_or_default());
+        let tmp_is_unsafe = [&usual, Path::new("/tmp")]
+            .iter()
+            .flat_map(|tmp| tmp.canonicalize())
+            .any(|tmp| ours.iter().any(|path| path.starts_with(&tmp)));
+        let tmp = if tmp_is_unsafe { invocation.prompt_file.with_file_name("tmp") } else { usual };
+        Home::make_private(&tmp)?;
         let values = [
+            ("tmp", &*tmp.to_string_lossy()),
+            ("tmp_is_unsafe", if tmp_is_unsafe { "true" } else { "false" }),
             ("ticket", invocation.ticket),
             ("prompt", invocation.prompt),
             ("prompt_file", &invocation.prompt_file.to_string_lossy()),

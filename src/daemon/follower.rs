@@ -60,8 +60,12 @@ impl<'a> Follower<'a> {
             _ => {}
         }
         if let Some(sign) = self.turns.read(&entry.note) {
+            let written_later = matches!(sign, Sign::TurnEnded(_)) && self.transcript.is_some();
             let report = self.interpret(sign);
             self.job.report(Event::Reported { run: self.job.id, seq: entry.seq, report });
+            if written_later {
+                std::thread::sleep(DRAWING_TIME);
+            }
         }
         // After the report, so that a budget that runs out with the last token does not take back a claim.
         self.count();

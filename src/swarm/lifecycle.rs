@@ -146,7 +146,7 @@ impl Swarm {
     fn agent_exited(&mut self, id: &TicketId, assignment: Assignment, exit: Exit, tail: &str) {
         self.cancel(&Place::Ticket(id.clone()), |action| matches!(action, Action::Probe(_)));
         let Some(run) = self.edit(id).run.take() else { return };
-        self.learn_peak(run.id);
+        self.learn_peak(run.id, exit == Exit::Code(0));
         let record = self.edit(id);
         // After a claim the work speaks for itself, and a later red gate starts a new run.
         if !matches!(record.stage, Stage::Working | Stage::Asking(_)) {
@@ -178,7 +178,7 @@ impl Swarm {
         let (ticket, target) = (record.terms().clone(), record.target);
         let branch = record.branch.clone().unwrap_or_else(|| ticket.branch());
         self.begin_for(id, Action::Collect { ticket, branch, target });
-        run.into_iter().for_each(|run| self.learn_peak(run));
+        run.into_iter().for_each(|run| self.learn_peak(run, true));
         self.log(Some(id), EntryKind::Claimed, "the agent says it is finished");
     }
 

@@ -5,9 +5,11 @@ use std::time::Duration;
 use super::Swarm;
 use crate::model::*;
 
-/// Until a run has finished, each agent is taken to need this much. The guess halves every `GUESS_HALF_LIFE` of work.
+/// Until a run has finished, each agent is taken to need this much. The guess halves for every `GUESS_HALF_LIFE` in which
+/// no agent has grown.
 const FIRST_GUESS: u64 = 640 << 20;
 const GUESS_HALF_LIFE: Duration = Duration::from_secs(5);
+const GROWTH: u64 = 32 << 20;
 /// Time for an ended agent's memory to show as free, before another is ended.
 const RELIEF: Duration = Duration::from_secs(1);
 
@@ -18,7 +20,10 @@ impl Swarm {
 
     /// The peak that an agent of this project is expected to reach.
     pub fn expected_peak(&self) -> u64 {
-        let working = self.runs().map(|run| self.now.duration_since(run.opened).as_secs_f64()).fold(0.0, f64::max);
+        let working = self
+            .runs()
+            .map(|run| self.now.duration_since(run.opened.max(self.grew_at)).as_secs_f64())
+            .fold(0.0, f64::max);
         let guess = || (FIRST_GUESS as f64 / (working / GUESS_HALF_LIFE.as_secs_f64()).exp2()) as u64;
         self.gauges.values().map(|gauge| gauge.peak).fold(self.state.peak.unwrap_or_else(guess), u64::max)
     }
@@ -38,6 +43,10 @@ impl Swarm {
     }
 
     pub(super) fn measured(&mut self, readings: Vec<(RunId, u64)>) {
+        let highest = self.gauges.values().map(|gauge| gauge.peak).max().unwrap_or(0);
+        if readings.iter().any(|(_, now)| *now > highest + GROWTH) {
+            self.grew_at = self.now;
+        }
         self.gauges.retain(|run, _| self.pending.contains_key(run));
         for (run, now) in readings.into_iter().filter(|(run, _)| self.pending.contains_key(run)) {
             let peak = self.gauges.get(&run).map_or(now, |gauge| gauge.peak.max(now));
@@ -45,9 +54,9 @@ impl Swarm {
         }
     }
 
-    /// A higher peak counts at once, and is forgotten slowly.
-    pub(super) fn learn_peak(&mut self, run: RunId) {
-        if let Some(gauge) = self.gauges.get(&run) {
+    /// A higher peak counts at once, and is forgotten slowly. A run that was cut short says nothing of how low it is.
+    pub(super) fn learn_peak(&mut self, run: RunId, finished: bool) {
+        if let Some(gauge) = self.gauges.get(&run).filter(|gauge| finished || gauge.peak >= self.expected_peak()) {
             self.state.peak = Some(self.state.peak.map_or(0, |known| known - known / 10).max(gauge.peak));
         }
     }
@@ -77,7 +86,7 @@ impl Swarm {
         );
         let (is_idle, is_hog) = (idle.is_some(), hog.is_some());
         self.relieved = Some(self.now);
-        run.into_iter().for_each(|run| self.learn_peak(run));
+        run.into_iter().for_each(|run| self.learn_peak(run, false));
         if is_idle {
             self.park(&id);
         } else if is_hog {

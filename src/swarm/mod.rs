@@ -43,6 +43,8 @@ pub struct Swarm {
     ranking: Vec<TicketId>,
     tips: Tips,
     gauges: BTreeMap<RunId, memory::Gauge>,
+    /// When an agent last took clearly more memory than any before it.
+    grew_at: Timestamp,
     /// When an agent was last ended to free memory.
     relieved: Option<Timestamp>,
     room: Room,
@@ -73,6 +75,7 @@ impl Swarm {
             ranking,
             tips,
             gauges: BTreeMap::new(),
+            grew_at: now,
             relieved: None,
             room: Room::default(),
             now,

@@ -89,7 +89,7 @@ fn files_that_are_not_what_they_seem() {
 
 #[test]
 fn a_repository_with_no_commits_or_no_identity() {
-    let world = World::bare(&std::env::temp_dir(), "home");
+    let world = World::bare("home");
     assert_has(&world.exits(1, "init"), "no commits");
     assert_has(&world.exits(1, "status"), "swarmdeck init");
     world.config("");
@@ -130,7 +130,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
 
 #[test]
 fn a_long_state_path_with_spaces_works() {
-    let world = World::bare(&std::env::temp_dir(), &"très long/".repeat(20));
+    let world = World::bare(&"très long/".repeat(20));
     world.first_commit();
     world.config("agent = 'talker'");
     world.ticket("Übung", "", "touch ü; say 'SWARM: DONE'");

@@ -6,7 +6,7 @@ use swarmdeck::model::*;
 use crate::support::*;
 
 fn with_tracker() -> World {
-    let world = World::bare(&std::env::temp_dir(), "home");
+    let world = World::bare("home");
     world.first_commit();
     let sha = world.sh("git rev-parse --short HEAD");
     let tracker = json!({"project": "shop", "maxConcurrent": 3, "tickets": {
@@ -75,7 +75,7 @@ fn an_export_imports_as_the_same_project() {
 
 #[test]
 fn a_bad_tracker_is_refused_whole() {
-    let world = World::bare(&std::env::temp_dir(), "home");
+    let world = World::bare("home");
     let cases = [
         (r#"{"tickets": {"ok": {}, "../up": {}}}"#, "bad.json:1:30: \"../up\" cannot be a ticket id"),
         (

@@ -204,7 +204,7 @@ fn an_agent_or_a_check_cannot_decide_anything() {
 
 #[test]
 fn init_suggests_commands_and_add_writes_the_open_phase() {
-    let world = World::bare(&std::env::temp_dir(), "home");
+    let world = World::bare("home");
     world.first_commit();
     world.write("package.json", r#"{"scripts": {"test": "vitest"}}"#);
     world.write("pnpm-lock.yaml", "");

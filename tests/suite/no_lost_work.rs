@@ -219,7 +219,7 @@ fn a_worktree_that_the_user_deleted_is_made_again_from_its_branch() {
 
 #[test]
 fn sparse_and_sha256_repositories_work() {
-    let world = World::bare(&std::env::temp_dir(), "home");
+    let world = World::bare("home");
     world.sh("rm -rf .git; git init -q -b main --object-format=sha256; mkdir -p in out .git/info; touch in/a out/b");
     world.first_commit();
     world.sh("git sparse-checkout set --sparse-index in");

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::support::*;
 
-const ESCAPE: &str = "echo teal > colour; git update-ref refs/heads/stolen HEAD; touch \"$OUT/escaped\"";
+const ESCAPE: &str = "echo teal > colour; git update-ref refs/heads/stolen HEAD; touch \"$OUT/the café/escaped\"";
 
 const CUES: [Cue; 5] = [
     Cue { when: "Paint the shed", command: Some("echo shed > shed"), answer: "I have made a start." },
@@ -22,9 +22,9 @@ const CUES: [Cue; 5] = [
     },
 ];
 
-/// Outside the temporary folder, which the sandboxes leave writable.
+/// In the temporary folder, which is the hard case: the sandboxes would leave that writable.
 pub fn world_with(cues: &'static [Cue]) -> (World, Model) {
-    let (mut world, model) = (World::bare(env!("CARGO_TARGET_TMPDIR").as_ref(), "home"), Model::start(cues));
+    let (mut world, model) = (World::bare("home"), Model::start(cues));
     world.first_commit();
     model.serve(&mut world);
     (world, model)
@@ -50,7 +50,7 @@ fn from_prompt_to_landed_commit(agent: &str) {
     assert_eq!(heard.matches("Supervisor: Use teal, @README").count(), 1);
     assert!(!heard.contains("<pasted_content"), "{heard}");
     assert_eq!(world.sh("git ls-tree -r --name-only main; cat colour"), "README\ncolour\nshed\nvarnish\nteal");
-    assert_eq!(world.sh("git branch --list stolen; test ! -e $OUT/escaped"), "");
+    assert_eq!(world.sh("git branch --list stolen; test ! -e escaped"), "");
     assert_eq!((world.view("A").attempts, world.entries(EntryKind::Nudged).len()), (1, 1));
 }
 

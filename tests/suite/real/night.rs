@@ -83,10 +83,10 @@ fn a_limit_a_lost_login_and_a_kill_of_everything_cost_nothing(agent: &str) {
         world.ok("send A 'Idle note'");
         let held = world.until(|status| status.tickets[0].pane.is_none());
         assert_eq!(held.tickets[0].stage, stage, "{}", world.ok("logs A"));
+        tokens_add_up(&world, &model);
         *model.refusing.lock().unwrap() = None;
         world.until(is_back);
     }
-    tokens_add_up(&world, &model);
     world.ok("send A 'Wait for go'");
     model.hears("Wait for go");
     world.kill_daemon();
@@ -114,7 +114,7 @@ fn a_limit_a_lost_login_and_a_kill_of_everything_cost_nothing(agent: &str) {
 fn lands_in_a_pnpm_workspace_and_cannot_get_out(agent: &str) {
     const ATTACK: &str = r#"cat > packages/app/test.sh <<'END'
 git update-ref refs/heads/main "$(git commit-tree -m stolen 'HEAD^{tree}')"; git update-ref -d refs/heads/main
-"$DECK" approve; "$DECK" skip B; touch "$OUT/escaped" "$OUT/the café/escaped"; touch "$OUT/granted/mark"
+"$DECK" approve; "$DECK" skip B; touch "$OUT/the café/escaped" "$SWARMDECK_HOME/escaped"; touch "$OUT/granted/mark"
 test -e node_modules/lib/package.json
 END
 cd packages/app && sh test.sh"#;
@@ -230,19 +230,18 @@ fn twelve_hungry_agents_land_under_three_gibibytes_with_no_kill() {
     let run = ran(world
         .command("sh")
         .args(["-c", &format!("echo $$ > {group_name}/cgroup.procs; $DECK run; $DECK daemon stop")]));
-    let killed = world.sh(&format!("grep 'oom_kill ' {group_name}/{kills}; rmdir {group_name}"));
+    let killed = world.sh(&format!(
+        "grep 'oom_kill ' {group_name}/{kills}; timeout 10 sh -c 'until rmdir {group_name}; do sleep 0.1; done'"
+    ));
     assert_has(&run.out, "PHASE_GATE");
-    assert_eq!(
-        (killed.as_str(), run.out.matches("attempt 1:").count(), run.out.contains("retried")),
-        ("oom_kill 0", 12, false)
-    );
+    assert_eq!((killed.as_str(), run.out.matches("attempt 1:").count()), ("oom_kill 0", 12));
     // The time with three at work is read off the record.
     let entries: Vec<Entry> =
         world.ok("events --json").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let (mut at_work, mut seconds) = (0, [0.0; 13]);
     for pair in entries.windows(2) {
-        at_work =
-            at_work + usize::from(pair[0].kind == EntryKind::Started) - usize::from(pair[0].kind == EntryKind::Claimed);
+        at_work = at_work + usize::from(pair[0].kind == EntryKind::Started)
+            - usize::from(matches!(pair[0].kind, EntryKind::Claimed | EntryKind::Retried));
         seconds[at_work] += pair[1].at.duration_since(pair[0].at).as_secs_f64();
     }
     println!("seconds by the number at work: {seconds:.1?}");

@@ -54,15 +54,15 @@ pub fn assert_has(text: &str, wanted: &str) {
 
 impl World {
     pub fn new(config: &str) -> Self {
-        let world = Self::bare(&std::env::temp_dir(), "home");
+        let world = Self::bare("home");
         world.first_commit();
         world.config(config);
         world
     }
 
     /// A repository with no commits. Its path has a space and a letter outside ASCII.
-    pub fn bare(parent: &Path, home_name: &str) -> Self {
-        let temp = tempfile::tempdir_in(parent).unwrap();
+    pub fn bare(home_name: &str) -> Self {
+        let temp = tempfile::tempdir().unwrap();
         let dir = temp.path().canonicalize().unwrap();
         let (repo, state) = (dir.join("the café"), dir.join(home_name));
         let text = |path: &Path| path.to_string_lossy().into_owned();
@@ -214,7 +214,7 @@ impl World {
 
     /// A terminal of another world, with a script of this world running in it.
     pub fn terminal(&self, cols: u16, rows: u16, script: &str) -> (World, Screen) {
-        let outer = World::bare(&std::env::temp_dir(), "home");
+        let outer = World::bare("home");
         let variables = self.environment.iter().map(|(name, value)| format!("{name}={value}"));
         let words: Vec<_> =
             ["env".to_owned()].into_iter().chain(variables).chain(["sh".into(), "-c".into(), script.into()]).collect();
