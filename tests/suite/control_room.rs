@@ -91,6 +91,8 @@ fn the_wheel_scrolls_history_and_copies_go_to_the_viewers_terminal() {
     let (_outer, room) = world.terminal(80, 25, "$DECK attach log");
     let mut window = room.0.connect().unwrap();
     window.send(&Request::Fit { size: Size { cols: 80, rows: 25 }, palette: None }).unwrap();
+    // Only a viewer gets a copy, and asking for a frame makes it one.
+    window.ask(&Request::NextFrame).unwrap();
     let mut copied = || loop {
         let Reply::Frame(frame) = window.ask(&Request::NextFrame).unwrap() else { panic!("no frame") };
         if let [Notice::Copy(text)] = &frame.notices[..] {
