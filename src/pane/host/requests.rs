@@ -11,6 +11,9 @@ use crate::{
     terminal::Input,
 };
 
+/// Shorter text from a script may be a command or a menu's keys, and is always typed.
+const LONGEST_TYPED: usize = 24;
+
 impl Host {
     pub(super) fn serve_client(&mut self, token: Token) {
         for request in self.clients.requests(token) {
@@ -97,7 +100,18 @@ impl Host {
             if *input == Input::Key(KeyEvent::new(KeyCode::Enter)) && self.terminal.looks_like_agent() {
                 self.keyboard.pause();
             }
-            if !self.keyboard.push(self.terminal.encode(input)) {
+            // An agent works through long typed text so slowly that it can take a later Enter for a part of it.
+            let at_its_prompt = self.terminal.looks_like_agent()
+                && self.terminal.program_state().is_some_and(|state| !state.is_blocked());
+            let bytes = match input {
+                Input::Text(text)
+                    if at_its_prompt && text.len() > LONGEST_TYPED && !text.contains(char::is_control) =>
+                {
+                    self.terminal.encode(&Input::Paste(text.clone()))
+                }
+                input => self.terminal.encode(input),
+            };
+            if !self.keyboard.push(bytes) {
                 return Reply::Refused("the program is not reading its input, and 16 MiB of it is waiting".into());
             }
         }
