@@ -44,8 +44,11 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
         "the branch `swarm` keeps git from making branches under swarm/. Rename it with `git branch -m swarm NAME`"
     );
     git.check_identity()?;
-    let find =
-        |name: Option<&str>| Agent::find(home, commands, name, &project.root, environment).map(|agent| agent.label());
+    let mut sandboxed = false;
+    let mut find = |name: Option<&str>| {
+        let agent = Agent::find(home, commands, name, &project.root, environment);
+        agent.inspect(|agent| sandboxed |= agent.is_sandboxed()).map(|agent| agent.label())
+    };
     // The default agent need not exist while no ticket uses it.
     let mut agents = vec![find(None).unwrap_or_default()];
     agents.extend(
@@ -81,11 +84,7 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
             agents.extend(Some(agent).filter(|agent| !agents.contains(agent)));
         }
     }
-    let is_sandboxed = |agent: &AgentLabel| {
-        Agent::find(home, commands, Some(&agent.name), &project.root, environment)
-            .is_ok_and(|agent| agent.is_sandboxed())
-    };
-    if agents.iter().any(is_sandboxed) {
+    if sandboxed {
         sandbox::check(environment).map_err(|error| eyre!("no sandbox can be made here ({error:#}). Allow unprivileged user namespaces, or set permissions = \"bypass\" in {}", config.display()))?;
     }
     Ok(agents)

@@ -144,6 +144,11 @@ impl Stage {
         matches!(self, Self::Done(_) | Self::Skipped)
     }
 
+    /// Its agent is being started or is working.
+    pub fn is_at_work(&self) -> bool {
+        matches!(self, Self::Preparing(_) | Self::SettingUp(_) | Self::Working)
+    }
+
     /// It has begun, or been told to begin again, and has not ended.
     pub fn is_in_flight(&self) -> bool {
         match self {

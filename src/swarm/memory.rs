@@ -31,10 +31,7 @@ impl Swarm {
     /// What the agents that are starting or at work have yet to take.
     pub fn reserved(&self) -> u64 {
         let peak = self.expected_peak();
-        let growing = self
-            .records
-            .values()
-            .filter(|record| matches!(record.stage, Stage::Preparing(_) | Stage::SettingUp(_) | Stage::Working));
+        let growing = self.records.values().filter(|record| record.stage.is_at_work());
         growing.map(|record| peak.saturating_sub(self.memory_of(record))).sum()
     }
 

@@ -45,10 +45,7 @@ impl Swarm {
     }
 
     fn decide(&self, mode: Mode) -> impl Iterator<Item = (&TicketId, Result<Option<&AgentLabel>, Hold>)> {
-        let at_work = self
-            .records
-            .values()
-            .filter(|record| matches!(record.stage, Stage::Preparing(_) | Stage::SettingUp(_) | Stage::Working));
+        let at_work = self.records.values().filter(|record| record.stage.is_at_work());
         let mut taken = Taken {
             open_phase: self.open_phase(),
             slots: self.slots_used(),
