@@ -7,6 +7,7 @@ pub mod cli;
 pub mod daemon;
 pub mod demo;
 pub mod git;
+pub mod github;
 pub mod model;
 pub mod pane;
 pub mod project;

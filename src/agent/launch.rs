@@ -29,6 +29,12 @@ pub struct Agent {
     sandboxed: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Duty {
+    Write,
+    Read,
+}
+
 /// What the placeholders in a preset stand for.
 pub struct Invocation<'a> {
     pub ticket: &'a str,
@@ -37,6 +43,7 @@ pub struct Invocation<'a> {
     pub model: Option<&'a str>,
     pub effort: Option<&'a str>,
     pub conversation: Option<&'a str>,
+    pub headless: bool,
     pub repo: &'a Path,
     pub git_dir: &'a Path,
 }
@@ -72,6 +79,7 @@ impl Agent {
         home: &Home,
         commands: &Commands,
         named: Option<&str>,
+        duty: Duty,
         root: &Path,
         environment: &Environment,
     ) -> Result<Self> {
@@ -85,11 +93,21 @@ impl Agent {
         let name = name.ok_or_eyre(
             "none of codex, claude, gemini and opencode is on PATH. Install one, or set `agent` in .swarm/config.toml",
         )?;
-        let (name, spec) = Self::spec(home, commands, name)?;
+        let (name, mut spec) = Self::spec(home, commands, name)?;
         let program =
             spec.command.first().ok_or_else(|| eyre!("the `command` of [agents.{name}] is empty. Name a program"))?;
         let program = which(program).map_err(|_| eyre!("the agent `{name}` runs `{program}`, which is not on PATH or not executable. Install it, or choose another `agent`"))?;
         let permission_args = match (&spec.sandbox, commands.permissions) {
+            _ if duty == Duty::Read => {
+                let is_preset = spec.sandbox.is_some() || spec.interactive;
+                ensure!(
+                    spec.read_only.is_some() || !is_preset,
+                    "`{name}` has no `read_only` table, so it cannot review or orchestrate. Choose another agent"
+                );
+                let ReadOnlySpec { args, env } = spec.read_only.clone().unwrap_or_default();
+                spec.env.extend(env);
+                args
+            }
             (None, _) => Vec::new(),
             (Some(sandbox), Permissions::Bypass) => sandbox.bypass_args.clone(),
             (Some(sandbox), Permissions::Sandbox) => {
@@ -153,7 +171,7 @@ impl Agent {
             |placeholder| spec.command.iter().chain(&spec.prompt_args).any(|argument| argument.contains(placeholder));
         let loses_history = invocation.conversation.is_some() && spec.quirks.contains(&Quirk::TypeAfterResume);
         let fits = mentions("{prompt}") && invocation.prompt.len() <= MAX_ARGUMENT_BYTES && !loses_history;
-        let types_prompt = spec.interactive && !mentions("{prompt_file") && !fits;
+        let types_prompt = spec.interactive && !invocation.headless && !mentions("{prompt_file") && !fits;
         let filled = |arguments: &[String], wanted: bool| {
             arguments.iter().filter(|_| wanted).map(|argument| fill(argument, &values)).collect::<Vec<_>>()
         };
@@ -161,6 +179,8 @@ impl Agent {
         argv.extend(
             [
                 filled(&spec.resume_args, invocation.conversation.is_some()),
+                filled(&spec.headless_args, invocation.headless),
+                filled(&spec.interactive_args, !invocation.headless),
                 filled(&spec.command[1..], true),
                 filled(&self.permission_args, true),
             ]
@@ -173,7 +193,7 @@ impl Agent {
             [
                 filled(&spec.model_args, invocation.model.is_some()),
                 filled(&spec.effort_args, invocation.effort.is_some()),
-                filled(&spec.prompt_args, !types_prompt),
+                filled(&spec.prompt_args, !types_prompt && !invocation.headless),
             ]
             .concat(),
         );
@@ -210,6 +230,7 @@ impl Agent {
         let flags = run(&["--help".into()]).and_then(|(_, help)| {
             let used = [
                 &spec.command,
+                &spec.interactive_args,
                 &self.permission_args,
                 &spec.model_args,
                 &spec.effort_args,

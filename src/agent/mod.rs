@@ -1,12 +1,14 @@
 //! Agents: which program to run and how, and what its pane's journal says about its turns.
 
 mod codex;
+mod findings;
 mod launch;
 mod transcript;
 mod trouble;
 mod turns;
 
-pub use launch::{Agent, Invocation};
+pub use findings::read_findings;
+pub use launch::{Agent, Duty, Invocation};
 pub use transcript::Transcript;
 pub use trouble::diagnose;
 pub use turns::{Sign, Turns};

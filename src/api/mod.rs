@@ -33,8 +33,8 @@ pub enum Request {
     /// A list of [`Imported`]. `path` is absolute.
     Import { path: PathBuf },
     /// [`Initialised`]
-    Init { network: bool },
-    /// A list of [`Finding`]s.
+    Init { network: bool, environment: Environment },
+    /// A list of [`Diagnosis`].
     Doctor { environment: Environment },
     /// A line about each thing that was removed or kept.
     Clean,
@@ -157,6 +157,7 @@ pub struct Initialised {
     pub base: String,
     pub setup: Option<String>,
     pub verify: Option<String>,
+    pub reviewers: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -202,13 +203,13 @@ pub struct TicketFiles {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Finding {
+pub struct Diagnosis {
     pub what: String,
     pub ok: bool,
     pub detail: String,
 }
 
-impl std::fmt::Display for Finding {
+impl std::fmt::Display for Diagnosis {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         writeln!(
             f,

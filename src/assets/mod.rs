@@ -14,23 +14,18 @@ const MAX_FILE: ByteSize = ByteSize::mib(1);
 /// The presets in the order in which they are looked for.
 pub const PRESETS: [&str; 4] = ["codex", "claude", "gemini", "opencode"];
 
-const BUILT_IN: [(&str, &str); 15] = [
-    ("agents/gemini.toml", include_str!("agents/gemini.toml")),
-    ("agents/opencode.toml", include_str!("agents/opencode.toml")),
-    ("prompts/merge.md", include_str!("../../prompts/merge.md")),
-    ("prompts/resume.md", include_str!("../../prompts/resume.md")),
-    ("prompts/stalled.md", include_str!("../../prompts/stalled.md")),
-    ("agents/claude.toml", include_str!("agents/claude.toml")),
-    ("agents/codex.toml", include_str!("agents/codex.toml")),
-    ("prompts/commit.md", include_str!("../../prompts/commit.md")),
-    ("prompts/conflicts.md", include_str!("../../prompts/conflicts.md")),
-    ("prompts/fix.md", include_str!("../../prompts/fix.md")),
-    ("prompts/nudge.md", include_str!("../../prompts/nudge.md")),
-    ("prompts/redirect.md", include_str!("../../prompts/redirect.md")),
-    ("prompts/repair.md", include_str!("../../prompts/repair.md")),
-    ("prompts/work.md", include_str!("../../prompts/work.md")),
-    ("themes/default.toml", include_str!("../../themes/default.toml")),
-];
+macro_rules! built_in {
+    ($($root:literal: $($name:literal)+;)+) => { &[$($(($name, include_str!(concat!($root, $name))),)+)+] };
+}
+
+const BUILT_IN: &[(&str, &str)] = built_in! {
+    "": "agents/claude.toml" "agents/codex.toml" "agents/gemini.toml" "agents/opencode.toml"
+        "bots/claude.toml" "bots/codex.toml" "bots/copilot.toml" "bots/gemini.toml";
+    "../../": "prompts/commit.md" "prompts/conflicts.md" "prompts/fix.md" "prompts/merge.md" "prompts/nudge.md"
+        "prompts/pull-request.md" "prompts/redirect.md" "prompts/repair.md" "prompts/resume.md" "prompts/review.md"
+        "prompts/stalled.md" "prompts/work.md"
+        "themes/default.toml";
+};
 
 fn load(home: &Home, name: &str) -> Result<Option<(PathBuf, String)>> {
     let path = home.config().join(name);

@@ -94,6 +94,8 @@ pub enum Command {
     Dispatch,
     /// What needs a human
     Inbox,
+    /// Every gate of the work on its way to landing: checks, guards, reviews, CI and approval
+    Gates { id: Option<String> },
     /// The record of what happened
     Events {
         #[arg(short, long)]
@@ -143,6 +145,8 @@ pub enum Command {
     Done { id: String, sha: Option<String> },
     /// Bring a ticket's last saved work back into its worktree
     Restore { id: String },
+    /// Undo a ticket's landing, through the same gates
+    Revert { id: String },
     /// Show one pane on the whole screen, and type into it
     Attach { name: String },
     /// Open a pane with a shell or a command, and attach to it

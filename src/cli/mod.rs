@@ -57,6 +57,8 @@ pub fn run(client: &Client, command: Command, json: bool) -> Result<ExitCode> {
         Command::Skip { id } => answer(client, out, Some(id), Answer::Skip)?,
         Command::Done { id, sha } => answer(client, out, Some(id), Answer::Done { commit: sha })?,
         Command::Restore { id } => answer(client, out, Some(id), Answer::Restore)?,
+        Command::Revert { id } => answer(client, out, Some(id), Answer::Revert)?,
+        Command::Gates { id } => report::gates(client, out, id)?,
         Command::Daemon(DaemonCommand::Status) => return daemon::status(client, out),
         Command::Daemon(DaemonCommand::Stop) => daemon::stop(client, out)?,
         Command::Hook => panes::hook()?,

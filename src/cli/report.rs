@@ -39,6 +39,7 @@ pub fn status(client: &Client, out: Output) -> Result<()> {
             };
             text += &format!("\nPhase {}\n{}", phase[0].phase, table(&phase.iter().map(row).collect::<Vec<_>>()));
         }
+        text.extend(status.collisions.iter().map(|collision| format!("\n{collision}\n")));
         match status.inbox.len() {
             _ if status.tickets.is_empty() => text + "No tickets yet. Add one with `swarmdeck add \"what to build\"`.",
             0 => text,
@@ -105,7 +106,29 @@ pub fn decision(decision: &Decision) -> String {
     let commit = decision.commit.as_ref().map(|sha| format!(" at {}", sha.short())).unwrap_or_default();
     let evidence: String = decision.evidence.lines().map(|line| format!("    {line}\n")).collect();
     let choices: Vec<_> = decision.choices.iter().map(command).collect();
-    format!("{} {}{commit}\n{evidence}  {}\n", decision.id, decision.title, choices.join("  |  "))
+    let link: String = decision.link.iter().map(|url| format!("    {url}\n")).collect();
+    format!("{} {}{commit}\n{evidence}{link}  {}\n", decision.id, decision.title, choices.join("  |  "))
+}
+
+pub fn gates(client: &Client, out: Output, id: Option<String>) -> Result<()> {
+    let mut landings = client.call::<Status>(Request::Status)?.landings;
+    landings.retain(|landing| id.as_ref().is_none_or(|id| landing.id.to_lowercase() == id.to_lowercase()));
+    let describe = |landing: &LandingView| {
+        let head = landing.head.as_ref().map(|head| format!(" at {}", head.short())).unwrap_or_default();
+        let lines = landing.pull.iter().map(|pull| pull.url.clone()).chain(landing.gates.iter().map(Gate::to_string));
+        let lines = lines.chain(
+            landing.findings.iter().map(|raised| format!("{raised}{}", if raised.sent { " (sent)" } else { "" })),
+        );
+        let lines: String = lines.map(|line| format!("    {}\n", line.replace('\n', "\n      "))).collect();
+        format!("{} {}{head}  {}\n{lines}", landing.id, landing.stage, landing.title)
+    };
+    out.print(&landings, |landings| match landings.as_slice() {
+        [] => format!(
+            "{} on its way to landing. `swarmdeck status` shows the rest.",
+            id.map_or("No work is".into(), |id| format!("{id} is not"))
+        ),
+        landings => landings.iter().map(describe).collect::<Vec<_>>().join("\n"),
+    })
 }
 
 pub fn diff(client: &Client, out: Output, subject: Option<String>) -> Result<()> {

@@ -12,7 +12,7 @@ use color_eyre::{
 };
 
 use super::output::{self, Output};
-use crate::{api::*, model::TicketId, project::ticket_file::MAX_FILE};
+use crate::{api::*, model::TicketId, project::ticket_file::MAX_FILE, system::environment};
 
 pub fn init(client: &Client, out: Output, mut network: bool) -> Result<()> {
     let is_new = client.call::<serde_json::Value>(Request::Dispatch).is_err();
@@ -24,11 +24,16 @@ pub fn init(client: &Client, out: Output, mut network: bool) -> Result<()> {
             .transpose()?
             .is_some_and(|answer| answer.trim().to_lowercase().starts_with('y'));
     }
-    out.print(&client.call::<Initialised>(Request::Init { network })?, |done| {
+    out.print(&client.call::<Initialised>(Request::Init { network, environment: environment() })?, |done| {
         let verb = if done.created { "Wrote" } else { "Kept" };
         let setup = done.setup.clone().unwrap_or("none".into());
         let verify = done.verify.clone().unwrap_or("none, so work will land unchecked".into());
-        let rows = [["base".into(), done.base.clone()], ["setup".into(), setup], ["verify".into(), verify]];
+        let rows = [
+            ["base".into(), done.base.clone()],
+            ["setup".into(), setup],
+            ["verify".into(), verify],
+            ["reviewers".into(), if done.reviewers.is_empty() { "none".into() } else { done.reviewers.join(", ") }],
+        ];
         let next = "Read it, add a ticket with `swarmdeck add \"what to build\"`, then `swarmdeck start`.";
         format!("{verb} {}\n{}{next}", done.config.display(), output::table(&rows))
     })

@@ -6,13 +6,13 @@ use color_eyre::Result;
 
 use super::output::Output;
 use crate::{
-    api::{Client, Finding, Request},
+    api::{Client, Diagnosis, Request},
     system::{environment, service},
 };
 
 pub fn doctor(client: &Client, out: Output) -> Result<ExitCode> {
-    let findings: Vec<Finding> = client.call(Request::Doctor { environment: environment() })?;
-    out.print(&findings, |findings| findings.iter().map(Finding::to_string).collect())?;
+    let findings: Vec<Diagnosis> = client.call(Request::Doctor { environment: environment() })?;
+    out.print(&findings, |findings| findings.iter().map(Diagnosis::to_string).collect())?;
     Ok(if findings.iter().all(|finding| finding.ok) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

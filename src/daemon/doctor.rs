@@ -10,29 +10,33 @@ use color_eyre::{
 
 use super::{Project, preflight};
 use crate::{
-    agent::Agent,
-    api::Finding,
+    agent::{Agent, Duty},
+    api::Diagnosis,
+    github::{Access, GitHub},
     model::{text::tail, *},
     system::{Environment, Home},
     workspace::Workspace,
 };
 
-fn finding(what: &str, result: Result<String>) -> Finding {
-    Finding { what: what.into(), ok: result.is_ok(), detail: result.unwrap_or_else(|error| format!("{error:#}")) }
+fn finding(what: &str, result: Result<String>) -> Diagnosis {
+    Diagnosis { what: what.into(), ok: result.is_ok(), detail: result.unwrap_or_else(|error| format!("{error:#}")) }
 }
 
 /// The quick part is done at once. What is returned runs programs, under the config as it is filed.
 pub fn examine(
     home: &Home,
+    machine: &MachineSettings,
     project: &Project,
     environment: Environment,
-    room: Room,
-) -> impl FnOnce() -> Vec<Finding> + use<> {
+) -> impl FnOnce() -> Vec<Diagnosis> + use<> {
+    let (forge, room) = (preflight::find_forge(project, machine, &environment), project.swarm.room());
+    let environment = super::environment::cleaned(environment);
     let checked = preflight::check(home, project, &environment);
     let agents: Vec<_> = checked.iter().flatten().map(|agent| agent.name.clone()).collect();
     let mut findings = vec![finding("project", checked.map(|_| "git, the config and the tickets are in order".into()))];
     let workspace = Workspace {
-        commands: project.filed_commands.clone().into(),
+        // It checks the user's own base, since nothing may have been fetched yet.
+        commands: Commands { forge: None, ..project.filed_commands.clone() }.into(),
         environment: environment.into(),
         ..project.workspace()
     };
@@ -40,9 +44,14 @@ pub fn examine(
     move || {
         let mut confined = false;
         for name in agents {
-            let Ok(agent) =
-                Agent::find(&workspace.home, &workspace.commands, Some(&name), &workspace.root, &workspace.environment)
-            else {
+            let Ok(agent) = Agent::find(
+                &workspace.home,
+                &workspace.commands,
+                Some(&name),
+                Duty::Write,
+                &workspace.root,
+                &workspace.environment,
+            ) else {
                 continue;
             };
             confined |= agent.is_sandboxed();
@@ -56,6 +65,7 @@ pub fn examine(
         if findings[0].ok {
             findings.extend(checks(&workspace, confined, timeout));
         }
+        findings.push(finding("github", forge.and_then(|forge| reach_github(forge, &workspace))));
         let Room { memory: Memory { available, .. }, floor, disk_short, .. } = room;
         let spare = available.checked_sub(floor).ok_or_else(|| {
             eyre!("{} is free, below the floor. Close something, or lower min_free_memory", ByteSize(available))
@@ -71,7 +81,7 @@ pub fn examine(
     }
 }
 
-fn checks(workspace: &Workspace, confined: bool, timeout: Duration) -> Vec<Finding> {
+fn checks(workspace: &Workspace, confined: bool, timeout: Duration) -> Vec<Diagnosis> {
     let commands = &workspace.commands;
     let steps = [
         ("sandbox", confined.then_some("true")),
@@ -88,6 +98,14 @@ fn checks(workspace: &Workspace, confined: bool, timeout: Duration) -> Vec<Findi
     findings.extend(
         commands.verify.is_none().then(|| finding("verify", Ok("none is set, so work lands unchecked".into()))),
     );
-    workspace.end_rehearsal();
+    workspace.discard(&Place::Rehearsal);
     findings
+}
+
+fn reach_github(found: Option<(Forge, Access)>, workspace: &Workspace) -> Result<String> {
+    let Some((forge, access)) = found else { return Ok("not used, so work lands on this machine only".into()) };
+    let (github, base) = (GitHub::new(forge, access)?, &workspace.commands.base);
+    github.watch(base, &[], &[])?;
+    workspace.remote(&github.forge, &github.access.token).tip(base)?;
+    Ok(format!("the API and git both read {}", github.forge))
 }

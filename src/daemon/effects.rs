@@ -1,11 +1,13 @@
 //! Carries out effects, each on a thread of its own and in order within its checkout.
 
+use std::sync::Arc;
+
 use color_eyre::Result;
 use serde_json::json;
 use tokio::sync::OwnedMutexGuard;
 
 use super::{Mail, Mailbox, Project};
-use crate::{assets, model::*, project::TicketFolder, workspace::Workspace};
+use crate::{assets, github::GitHub, model::*, project::TicketFolder, workspace::Workspace};
 
 /// All that an effect needs, as it stood when the effect began.
 pub struct Job {
@@ -17,6 +19,7 @@ pub struct Job {
     pub machine: MachineSettings,
     /// For a check: the agents whose code it runs.
     pub authors: Vec<Option<String>>,
+    pub github: Result<Arc<GitHub>, Outage>,
     /// The checkout is this effect's until it lets go.
     pub turn: Option<OwnedMutexGuard<()>>,
     mailbox: Mailbox,
@@ -24,7 +27,7 @@ pub struct Job {
 
 pub fn start(project: &mut Project, id: EffectId, machine: &MachineSettings, mailbox: &Mailbox) {
     let Some(Effect { place, action }) = project.swarm.pending().get(&id).cloned() else { return };
-    project.lanes.retain(|_, lane| std::sync::Arc::strong_count(lane) > 1);
+    project.lanes.retain(|_, lane| Arc::strong_count(lane) > 1);
     let lane = project.lanes.entry(place.clone()).or_default().clone();
     let records = project.swarm.records();
     let authors = match &action {
@@ -41,6 +44,7 @@ pub fn start(project: &mut Project, id: EffectId, machine: &MachineSettings, mai
         _ => Vec::new(),
     };
     let mut job = Job {
+        github: project.github(machine, place == Place::GitHub),
         id,
         place,
         workspace: project.workspace(),
@@ -72,10 +76,10 @@ impl Job {
     fn carry_out(mut self, action: Action) -> Result<Outcome> {
         let workspace = &self.workspace;
         match action {
-            Action::Prepare { ticket, agent, branch, target } => {
+            Action::Prepare { ticket, agent, branch, target, carry, undo } => {
                 // A missing agent is found out before anything is made.
                 self.agent(agent.as_ref().or(ticket.agent.as_ref()))?;
-                workspace.prepare(&ticket, branch.as_deref(), target)
+                workspace.prepare(&ticket, branch.as_deref(), target, carry, undo.as_deref())
             }
             Action::Work(assignment) => self.work(&assignment),
             Action::Check { role, command, subject, attempt } => self.check(role, &command, &subject, attempt),
@@ -85,45 +89,55 @@ impl Job {
                 workspace.pane(run).end();
                 Ok(Outcome::Done)
             }
-            Action::Collect { ticket, branch, target } => {
-                let message = assets::render(
-                    &workspace.home,
-                    "commit.md",
-                    &json!({"id": ticket.id, "title": ticket.label(), "kind": ticket.kind}),
-                )?;
-                workspace.collect(&ticket, &branch, target, &text::printable(&message))
+            Action::Collect { ticket, branch, target, carry } => self.collect(&ticket, &branch, target, carry),
+            Action::Review(examination) => self.review(&examination),
+            Action::Discard => {
+                workspace.discard(&self.place);
+                Ok(Outcome::Done)
             }
             Action::Release { ticket, clearing } => workspace.release(&ticket, &clearing),
             Action::Restore { ticket, branch } => workspace.restore(&ticket, branch.as_deref()),
-            Action::Merge { subject, head, target, known, check_out } => {
-                let source =
-                    if subject == Subject::Sync { workspace.commands.base.clone() } else { subject.to_string() };
-                let message = assets::render(
-                    &workspace.home,
-                    "merge.md",
-                    &json!({"source": source, "branch": workspace.commands.branch(target)}),
-                )?;
-                workspace.merge(&subject, &head, target, known, check_out, &message)
+            Action::Merge { heads, target, known, check_out } => {
+                let with_message = |(subject, head): (Subject, Sha)| {
+                    let source =
+                        if subject == Subject::Sync { workspace.commands.base.clone() } else { subject.to_string() };
+                    let values = json!({"source": source, "branch": workspace.commands.branch(target)});
+                    Ok((head, assets::render(&workspace.home, "merge.md", &values)?))
+                };
+                workspace.merge(
+                    &heads.into_iter().map(with_message).collect::<Result<Vec<_>>>()?,
+                    target,
+                    known,
+                    check_out,
+                )
             }
             Action::Move { target, candidate } => workspace.land(target, &candidate),
             Action::File(filing) => self.file(filing),
+            Action::Scan(tickets) => workspace.collisions(&tickets).map(Outcome::Collisions),
+            Action::Publish(_) | Action::Watch(_) | Action::Rerun { .. } | Action::MergePull { .. } => {
+                self.on_github(action)
+            }
         }
     }
 
     fn file(&self, filing: Filing) -> Result<Outcome> {
         let Filing { id, phase, cause, evidence } = filing;
-        let values =
-            json!({"cause": cause, "phase": phase, "evidence": evidence, "base": self.workspace.commands.base});
+        let word = if let FilingCause::Revert(..) = cause { json!("revert") } else { json!(cause) };
+        let values = json!({"cause": word, "phase": phase, "evidence": evidence, "base": self.workspace.commands.base});
         let prompt = assets::render(&self.workspace.home, "repair.md", &values)?;
         let kind = match cause {
             FilingCause::Conflict => CONFLICT_KIND,
             FilingCause::RedPhase | FilingCause::RedTip(_) => REPAIR_KIND,
             FilingCause::Rejected => "fix",
+            FilingCause::Revert(..) => REVERT_KIND,
         };
         // A repair lands on the branch that it mends, whatever the project's `merge` is.
         let merge = match (cause, self.workspace.commands.merge) {
-            (FilingCause::RedTip(Target::Base), MergeMode::Phase) => Some(MergeMode::Ticket),
-            (FilingCause::RedTip(Target::Base) | FilingCause::Rejected, _) | (_, MergeMode::Phase) => None,
+            (FilingCause::RedTip(Target::Base) | FilingCause::Revert(_, Target::Base), MergeMode::Phase) => {
+                Some(MergeMode::Ticket)
+            }
+            (FilingCause::RedTip(Target::Base) | FilingCause::Revert(_, Target::Base) | FilingCause::Rejected, _)
+            | (_, MergeMode::Phase) => None,
             _ => Some(MergeMode::Phase),
         };
         let ticket = Ticket {

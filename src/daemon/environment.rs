@@ -41,6 +41,12 @@ pub fn cleaned(mut environment: Environment) -> Environment {
     environment
 }
 
+/// After a restart: the runs' environment, with the tokens that the daemon was started with.
+pub fn with_tokens(of_runs: &Environment) -> Environment {
+    let tokens = environment().into_iter().filter(|(name, _)| OUR_TOKENS.contains(&name.as_str()));
+    of_runs.clone().into_iter().chain(tokens).collect()
+}
+
 /// Stored, so it must not change between versions as the standard hasher may.
 fn mark(value: &str) -> u16 {
     value.bytes().fold(0u16, |sum, byte| sum.wrapping_mul(251).wrapping_add(byte.into()))
@@ -100,7 +106,8 @@ fn is_needed(name: &str, commands: &Commands) -> bool {
     let secret = NEEDED_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !is_of_a_terminal(name);
     secret
         || ["PATH", "HOME"].contains(&name)
-        || (name != "PWD" && commands.setup.iter().chain(&commands.verify).chain(own_agents).any(named))
+        || (name != "PWD"
+            && commands.setup.iter().chain(&commands.verify).chain(&commands.on_done).chain(own_agents).any(named))
 }
 
 fn login_environment(basics: &Environment) -> Environment {

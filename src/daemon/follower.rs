@@ -14,7 +14,8 @@ const DRAWING_TIME: Duration = Duration::from_millis(300);
 
 pub struct Follower<'a> {
     job: &'a Job,
-    assignment: &'a Assignment,
+    /// Who pays, and in which attempt.
+    ticket: Option<(TicketId, u32)>,
     pane: &'a Pane,
     format: Option<TranscriptFormat>,
     turns: Turns,
@@ -25,10 +26,15 @@ pub struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(job: &'a Job, assignment: &'a Assignment, pane: &'a Pane, format: Option<TranscriptFormat>) -> Self {
+    pub fn new(
+        job: &'a Job,
+        ticket: Option<(TicketId, u32)>,
+        pane: &'a Pane,
+        format: Option<TranscriptFormat>,
+    ) -> Self {
         Self {
             job,
-            assignment,
+            ticket,
             pane,
             format,
             turns: Turns::default(),
@@ -38,7 +44,17 @@ impl<'a> Follower<'a> {
         }
     }
 
+    pub fn note_transcript(&mut self, entry: &JournalEntry) {
+        let Note::Hook(hook) = &entry.note else { return };
+        let is_new = |path: &PathBuf| self.transcript.as_ref().is_none_or(|(known, ..)| known != path);
+        if let Some((path, format)) = hook.transcript_path.clone().filter(is_new).zip(self.format) {
+            self.count();
+            self.transcript = Some((path, 0, Transcript::new(format)));
+        }
+    }
+
     pub fn hear(&mut self, entry: &JournalEntry) {
+        self.note_transcript(entry);
         let report = |report| self.job.report(Event::Reported { run: self.job.id, seq: entry.seq, report });
         match &entry.note {
             Note::Hook(hook) => {
@@ -46,14 +62,6 @@ impl<'a> Follower<'a> {
                     hook.session_id.clone().filter(|id| hook.is_prompt() && self.conversation.as_ref() != Some(id))
                 {
                     report(Report::Conversation(self.conversation.insert(id).clone()));
-                }
-                let path = hook
-                    .transcript_path
-                    .clone()
-                    .filter(|path| self.transcript.as_ref().is_none_or(|(known, ..)| known != path));
-                if let Some((path, format)) = path.zip(self.format) {
-                    self.count();
-                    self.transcript = Some((path, 0, Transcript::new(format)));
                 }
             }
             Note::Settled { message, .. } => report(Report::Delivered(EffectId(*message))),
@@ -113,11 +121,21 @@ impl<'a> Follower<'a> {
             self.transcript.as_ref().map(|(path, ..)| path.to_string_lossy().into_owned()).unwrap_or_default();
         let usage = by_model.into_iter().map(|(model, tokens)| {
             let dollars = self.job.machine.prices.get(&model).map(|price| price.of(tokens));
-            Usage { attempt: self.assignment.attempt, conversation: conversation.clone(), model, tokens, dollars }
+            Usage {
+                attempt: self.ticket.as_ref().map_or(1, |(_, attempt)| *attempt),
+                conversation: conversation.clone(),
+                model,
+                tokens,
+                dollars,
+            }
         });
         let now = (usage.collect(), quota);
         if std::mem::replace(&mut self.reported, now.clone()) != now {
-            self.job.report(Event::Used { ticket: self.assignment.ticket.id.clone(), usage: now.0, quota });
+            // The rules take a quota to be that of the ticket's own agent.
+            let quota = quota.filter(|_| matches!(self.job.place, Place::Ticket(_)));
+            if let Some((ticket, _)) = self.ticket.clone() {
+                self.job.report(Event::Used { ticket, usage: now.0, quota });
+            }
         }
     }
 }

@@ -1,14 +1,18 @@
 //! The daemon joins the parts. One task owns all state, feeds events to the rules, stores what changed and starts
 //! the effects. It holds no policy and never waits for an effect.
 
+mod collect;
 mod doctor;
 mod effects;
 mod environment;
 mod follower;
+mod headless;
 mod import;
 mod preflight;
 mod project;
+mod pulls;
 mod requests;
+mod review;
 mod runs;
 mod sampler;
 mod server;

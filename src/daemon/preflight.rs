@@ -9,9 +9,10 @@ use color_eyre::{
 
 use super::Project;
 use crate::{
-    agent::Agent,
+    agent::{Agent, Duty},
     git::{Git, Objects},
-    model::{AgentLabel, INTEGRATION},
+    github::{self, Access},
+    model::*,
     project::Config,
     system::{Environment, Home, sandbox},
 };
@@ -46,7 +47,7 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
     git.check_identity()?;
     let mut sandboxed = false;
     let mut find = |name: Option<&str>| {
-        let agent = Agent::find(home, commands, name, &project.root, environment);
+        let agent = Agent::find(home, commands, name, Duty::Write, &project.root, environment);
         agent.inspect(|agent| sandboxed |= agent.is_sandboxed()).map(|agent| agent.label())
     };
     // The default agent need not exist while no ticket uses it.
@@ -84,8 +85,36 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
             agents.extend(Some(agent).filter(|agent| !agents.contains(agent)));
         }
     }
+    let in_config = |error| eyre!("{}: [[reviewers]]: {error:#}", config.display());
+    for name in commands.reviewers.iter().filter_map(Reviewer::agent) {
+        Agent::find(home, commands, Some(name), Duty::Read, &project.root, environment).map_err(in_config)?;
+    }
+    super::pulls::bots(home, commands).map_err(in_config)?;
     if sandboxed {
         sandbox::check(environment).map_err(|error| eyre!("no sandbox can be made here ({error:#}). Allow unprivileged user namespaces, or set permissions = \"bypass\" in {}", config.display()))?;
     }
     Ok(agents)
+}
+
+/// The repository on GitHub, if the project has one. `environment` still has its tokens.
+pub fn find_forge(
+    project: &Project,
+    machine: &MachineSettings,
+    environment: &Environment,
+) -> Result<Option<(Forge, Access)>> {
+    let (commands, objects) = (&project.filed_commands, Objects::open(&project.root)?);
+    let discover = |remote: &String| github::discover(remote, &objects.remote_urls(remote), machine, environment);
+    let Some(forge) = commands.github.remote.as_ref().and_then(discover) else {
+        if let Some(reviewer) = commands.reviewers.iter().find(|reviewer| reviewer.agent().is_none()) {
+            let config = Config::path(&project.root);
+            bail!(
+                "{}: {} reviews on GitHub, which this project does not use. Add the remote, or remove the reviewer",
+                config.display(),
+                reviewer.name()
+            );
+        }
+        return Ok(None);
+    };
+    let access = Access::find(&forge, machine, environment).map_err(|why| eyre!(why))?;
+    Ok(Some((forge, access)))
 }

@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use super::{Responder, environment, requests::respond, watcher::Watcher};
 use crate::{
     git::Objects,
+    github::{Access, GitHub},
     model::*,
     project::{Config, TicketFolder, folder},
     store::{Store, Update},
@@ -53,6 +54,8 @@ pub struct Project {
     home: Home,
     environment: Arc<Environment>,
     shared: Arc<Mutex<()>>,
+    /// It holds the token, which is in memory only.
+    pub github: Option<Arc<GitHub>>,
     saved_state: Option<ProjectState>,
     loaded: Option<Vec<Arc<Ticket>>>,
     git_folder: Option<PathBuf>,
@@ -81,6 +84,7 @@ impl Project {
             home: home.clone(),
             environment: Arc::default(),
             shared: Arc::default(),
+            github: None,
             saved_state: stored.as_ref().map(|stored| stored.state.clone()),
             loaded: None,
             reread_at: Some(Timestamp::now()),
@@ -99,6 +103,18 @@ impl Project {
 
     pub fn set_environment(&mut self, environment: Environment) {
         self.environment = Arc::new(environment);
+    }
+
+    /// After a restart, the token is looked for when it is first needed.
+    pub fn github(&mut self, machine: &MachineSettings, needed: bool) -> Result<Arc<GitHub>, Outage> {
+        let outage = |why: String| Outage { why, until: None, needs_human: true };
+        let forge = self.swarm.state().settings.commands.forge.as_ref().filter(|_| needed);
+        if let (None, Some(forge)) = (&self.github, forge) {
+            let access = Access::find(forge, machine, &environment::with_tokens(&self.environment)).map_err(outage)?;
+            self.github =
+                Some(Arc::new(GitHub::new(forge.clone(), access).map_err(|error| outage(error.to_string()))?));
+        }
+        self.github.clone().ok_or_else(|| outage("the project is not on GitHub".into()))
     }
 
     pub fn workspace(&self) -> Workspace {
@@ -148,7 +164,8 @@ impl Project {
             .map(|state| state.settings.commands.base.clone());
         let default_base =
             || in_force.or_else(|| Some(Objects::open(&self.root).ok()?.default_branch())).unwrap_or_default();
-        let settings = config.settings(default_base);
+        let mut settings = config.settings(default_base);
+        settings.commands.forge = self.swarm.state().settings.commands.forge.clone();
         if !vanished {
             self.swarm.load_settings(&settings);
         }
@@ -177,7 +194,7 @@ impl Project {
 
     pub fn read_tips(&mut self) {
         if let Ok(objects) = Objects::open(&self.root) {
-            let base = objects.tip(&self.swarm.state().settings.commands.base);
+            let base = objects.reference(&self.swarm.state().settings.commands.reference(Target::Base));
             let integration = objects.tip(INTEGRATION);
             self.swarm.apply(Event::Tips(Tips { base, integration: integration.clone() }));
             self.swarm.check_integration(|sha| {
@@ -219,10 +236,19 @@ impl Project {
             }
         }
         self.version += u64::from(matches!(event, Event::Measured(_)));
-        let queue_moved = matches!(&event, Event::Finished(id, _) if self.swarm.pending().get(id).is_some_and(|effect| effect.place == Place::Candidate));
+        let place = if let Event::Finished(id, _) = &event {
+            self.swarm.pending().get(id).map(|it| it.place.clone())
+        } else {
+            None
+        };
+        // What was fetched decides whether a pull request is current.
+        if place == Some(Place::GitHub) {
+            self.read_tips();
+        }
+
         self.swarm.observe_time(Timestamp::now());
         self.swarm.apply(event);
-        if queue_moved {
+        if place == Some(Place::Candidate) {
             self.read_tips();
         }
         self.stirred = true;

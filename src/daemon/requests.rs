@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Value, to_value};
 
-use super::{Daemon, Mail, Project, Responder, doctor, environment::cleaned, project::Awaited};
+use super::{Daemon, Mail, Project, Responder, doctor, project::Awaited};
 use crate::{
     api::*,
     model::*,
@@ -104,10 +104,10 @@ impl Daemon {
             bail!("{problem}");
         }
         match request {
-            Request::Init { network } => now(project.init(network)?),
+            Request::Init { network, environment } => now(project.init(&self.home, network, &environment)?),
             Request::Clean => project.clean(),
             Request::Doctor { environment } => {
-                let examine = doctor::examine(&self.home, project, cleaned(environment), project.swarm.room());
+                let examine = doctor::examine(&self.home, &self.machine, project, environment);
                 later(move || Ok(examine()))
             }
             Request::Add(new) => now(project.add(*new)?),
@@ -115,7 +115,9 @@ impl Daemon {
                 let (swarm, limits) = (&project.swarm, &project.swarm.state().settings.limits);
                 now(tracker::export(&project.name, limits.max_agents, swarm.open_phase(), swarm.records().values()))
             }
-            Request::Start { environment, until } => now(project.start(&self.home, cleaned(environment), until)?),
+            Request::Start { environment, until } => {
+                now(project.start(&self.home, &self.machine, environment, until)?)
+            }
             Request::Pause => {
                 project.swarm.pause();
                 now(())
@@ -123,7 +125,7 @@ impl Daemon {
             Request::Status => now(project.status(self.machine_problem.clone())),
             Request::Dispatch => now(project.swarm.dispatch()),
             Request::Forecast { environment } => {
-                now(project.swarm.forecast(project.outset(&self.home, &cleaned(environment), None)?)?)
+                now(project.swarm.forecast(project.outset(&self.home, &self.machine, &environment)?.0)?)
             }
             Request::Events { after } => {
                 let last = project.swarm.state().last_entry;

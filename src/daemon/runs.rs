@@ -5,13 +5,12 @@ use serde_json::json;
 
 use super::{effects::Job, follower::Follower};
 use crate::{
-    agent::{Agent, Invocation},
+    agent::{Agent, Duty, Invocation},
     assets,
-    git::Objects,
     model::{text::printable, *},
     pane::Manner,
     system::Environment,
-    workspace::Launch,
+    workspace::{Launch, Workspace},
 };
 
 const EVIDENCE_BYTES: usize = 6000;
@@ -19,15 +18,17 @@ const EVIDENCE_BYTES: usize = 6000;
 const PROMPT_MESSAGE: u64 = 0;
 
 impl Job {
+    fn find(&self, name: Option<&String>, duty: Duty) -> Result<Agent> {
+        let Workspace { home, commands, root, environment, .. } = &self.workspace;
+        Agent::find(home, commands, name.map(String::as_str), duty, root, environment)
+    }
+
     pub fn agent(&self, name: Option<&String>) -> Result<Agent> {
-        let workspace = &self.workspace;
-        Agent::find(
-            &workspace.home,
-            &workspace.commands,
-            name.map(String::as_str),
-            &workspace.root,
-            &workspace.environment,
-        )
+        self.find(name, Duty::Write)
+    }
+
+    pub fn reader(&self, name: Option<&String>) -> Result<Agent> {
+        self.find(name, Duty::Read)
     }
 
     pub fn work(&mut self, assignment: &Assignment) -> Result<Outcome> {
@@ -41,7 +42,7 @@ impl Job {
             self.open_agent(&agent?, assignment)?;
         }
         self.turn = None;
-        let mut follower = Follower::new(self, assignment, &pane, format);
+        let mut follower = Follower::new(self, Some((assignment.ticket.id.clone(), assignment.attempt)), &pane, format);
         let exit = pane.follow(|entry| follower.hear(entry))?;
         follower.count();
         Ok(Outcome::Exited { exit, tail: pane.tail(EVIDENCE_BYTES) })
@@ -58,6 +59,7 @@ impl Job {
         let values = json!({
             "id": ticket.id, "title": ticket.title, "prompt": ticket.prompt, "owns": ticket.owns, "kind": ticket.kind,
             "checks": self.workspace.commands.checks_of(ticket).collect::<Vec<_>>(), "interactive": agent.spec.interactive,
+            "screenshots": self.workspace.commands.guards.screenshots, "screenshot_folder": SCREENSHOT_FOLDER,
             "attempt": assignment.attempt, "cause": cause, "conflicts": assignment.conflicts, "notes": assignment.notes,
         });
         let template = if assignment.resume.is_some() { "resume.md" } else { "work.md" };
@@ -82,15 +84,28 @@ impl Job {
             model: model.as_deref(),
             effort: effort.as_deref(),
             conversation: assignment.resume.as_deref(),
+            headless: false,
             repo: &workspace.root,
-            git_dir: &Objects::open(&workspace.root)?.common_folder(),
+            git_dir: &workspace.objects()?.common_folder(),
         };
-        let mut line = agent.command_line(&workspace.home, &invocation, &workspace.environment)?;
+        let (mut launch, types_prompt) = self.launch(agent, ticket.id.to_string(), &invocation)?;
+        launch.variables.extend(ticket_variables(Some(&ticket.id), assignment.attempt));
+        let pane = workspace.open(&self.place, self.id, launch)?;
+        if types_prompt {
+            // If it has exited already, following it says so.
+            let _ = pane.deliver(PROMPT_MESSAGE, prompt, false);
+        }
+        Ok(())
+    }
+
+    /// Writes the files that the agent needs. Returns also whether its prompt has to be typed.
+    pub fn launch(&self, agent: &Agent, name: String, invocation: &Invocation) -> Result<(Launch, bool)> {
+        let workspace = &self.workspace;
+        let mut line = agent.command_line(&workspace.home, invocation, &workspace.environment)?;
         line.files.iter().try_for_each(|(path, text)| workspace.write_for_agent(&self.place, path, text))?;
-        line.variables.extend(ticket_variables(Some(&ticket.id), assignment.attempt));
-        line.variables.insert("SWARMDECK_PROMPT_FILE".into(), prompt_file.to_string_lossy().into_owned());
+        line.variables.insert("SWARMDECK_PROMPT_FILE".into(), invocation.prompt_file.to_string_lossy().into_owned());
         let launch = Launch {
-            name: ticket.id.to_string(),
+            name,
             project: self.project_name.clone(),
             argv: line.argv,
             variables: line.variables,
@@ -101,12 +116,7 @@ impl Job {
             status: agent.spec.status.clone(),
             quirks: agent.spec.quirks.clone(),
         };
-        let pane = workspace.open(&self.place, self.id, launch)?;
-        if line.types_prompt {
-            // If it has exited already, following it says so.
-            let _ = pane.deliver(PROMPT_MESSAGE, prompt, false);
-        }
-        Ok(())
+        Ok((launch, line.types_prompt))
     }
 
     pub fn check(&mut self, role: Role, command: &str, subject: &Subject, attempt: u32) -> Result<Outcome> {
@@ -150,7 +160,7 @@ impl Job {
     }
 }
 
-fn ticket_variables(ticket: Option<&TicketId>, attempt: u32) -> Environment {
+pub fn ticket_variables(ticket: Option<&TicketId>, attempt: u32) -> Environment {
     let variables = ticket
         .map(|id| [("SWARMDECK_TICKET".into(), id.to_string()), ("SWARMDECK_ATTEMPT".into(), attempt.to_string())]);
     variables.into_iter().flatten().collect()

@@ -14,8 +14,11 @@ use super::{
     requests::{Response, later, now},
 };
 use crate::{
+    agent::{Agent, Duty},
     api::*,
+    assets::PRESETS,
     git::Objects,
+    github::{Access, GitHub},
     model::*,
     project::{self, Config, respell_dependencies},
     system::{Environment, Home},
@@ -42,13 +45,18 @@ impl Project {
         }
     }
 
-    pub(super) fn init(&mut self, network: bool) -> Result<Initialised> {
+    pub(super) fn init(&mut self, home: &Home, network: bool, environment: &Environment) -> Result<Initialised> {
         preflight::check_repository(self)?;
-        let created = project::init(&self.root, &self.filed_commands.base, network)?;
+        let is_installed = |name: &&str| {
+            Agent::find(home, &self.filed_commands, Some(name), Duty::Read, &self.root, environment).is_ok()
+        };
+        let installed: Vec<_> = PRESETS.into_iter().filter(is_installed).map(String::from).collect();
+        let created = project::init(&self.root, &self.filed_commands.base, network, &installed)?;
         self.reload();
         self.require_tickets()?;
-        let Commands { base, setup, verify, .. } = self.filed_commands.clone();
-        Ok(Initialised { config: Config::path(&self.root), created, base, setup, verify })
+        let Commands { base, setup, verify, reviewers, .. } = self.filed_commands.clone();
+        let reviewers = reviewers.iter().map(Reviewer::name).collect();
+        Ok(Initialised { config: Config::path(&self.root), created, base, setup, verify, reviewers })
     }
 
     pub(super) fn add(&mut self, new: NewTicket) -> Result<Added> {
@@ -99,9 +107,18 @@ impl Project {
         Ok(Added { id, path, phase })
     }
 
-    pub(super) fn outset(&self, home: &Home, environment: &Environment, until: Option<Timestamp>) -> Result<Outset> {
-        let agents = preflight::check(home, self, environment)?;
-        Ok(Outset { commands: self.filed_commands.clone(), agents, variables: environment::marks(environment), until })
+    /// `environment` is the caller's, with its tokens.
+    pub(super) fn outset(
+        &self,
+        home: &Home,
+        machine: &MachineSettings,
+        environment: &Environment,
+    ) -> Result<(Outset, Option<Access>)> {
+        let of_runs = environment::cleaned(environment.clone());
+        let agents = preflight::check(home, self, &of_runs)?;
+        let (forge, access) = preflight::find_forge(self, machine, environment)?.unzip();
+        let commands = Commands { forge, ..self.filed_commands.clone() };
+        Ok((Outset { commands, agents, variables: environment::marks(&of_runs), until: None }, access))
     }
 
     pub(super) fn clean(&mut self) -> Result<Response> {
@@ -122,10 +139,24 @@ impl Project {
         })
     }
 
-    pub(super) fn start(&mut self, home: &Home, environment: Environment, until: Option<Timestamp>) -> Result<()> {
-        self.swarm.start(self.outset(home, &environment, until)?)?;
-        self.set_environment(environment);
-        self.read_tips();
+    pub(super) fn start(
+        &mut self,
+        home: &Home,
+        machine: &MachineSettings,
+        environment: Environment,
+        until: Option<Timestamp>,
+    ) -> Result<()> {
+        let (outset, access) = self.outset(home, machine, &environment)?;
+        // One that stays keeps what it knows of the rate limit.
+        let connect = |(forge, access)| match &self.github {
+            Some(known) if known.forge == forge && known.access == access => Ok(known.clone()),
+            _ => GitHub::new(forge, access).map(Arc::new),
+        };
+        let github = outset.commands.forge.clone().zip(access).map(connect).transpose()?;
+        self.swarm.start(Outset { until, ..outset })?;
+        self.github = github;
+        self.set_environment(environment::cleaned(environment));
+        self.reload();
         Ok(())
     }
 
@@ -137,11 +168,17 @@ impl Project {
         let missing = commands.copy.iter().filter(|path| !self.root.join(path).exists());
         let missing = missing.map(|path| format!("{}: `copy` names {path}, which does not exist", config.display()));
         let problems = [machine_problem, self.config_problem.clone(), self.tickets_problem.clone(), changed];
+        let mut status = self.swarm.status(&self.key);
         Status {
             project: self.name.clone(),
             root: self.root.to_string_lossy().into_owned(),
-            problems: problems.into_iter().flatten().chain(missing).collect(),
-            ..self.swarm.status(&self.key)
+            problems: problems
+                .into_iter()
+                .flatten()
+                .chain(missing)
+                .chain(std::mem::take(&mut status.problems))
+                .collect(),
+            ..status
         }
     }
 
@@ -175,12 +212,15 @@ impl Project {
         }
         let mut reach = Reach::Only(Target::Base);
         if let Answer::Done { commit: Some(commit) } = &mut answer {
-            let (objects, base) = (Objects::open(&self.root)?, &self.swarm.state().settings.commands.base);
+            let (objects, commands) = (Objects::open(&self.root)?, &self.swarm.state().settings.commands);
+            let base = &commands.base;
             let sha = objects.resolve(commit)?;
-            let holds = |branch: &str| objects.tip(branch).map_or(Ok(false), |tip| objects.contains(&tip, &sha));
-            if !holds(base)? {
+            let holds = |target| {
+                objects.reference(&commands.reference(target)).map_or(Ok(false), |tip| objects.contains(&tip, &sha))
+            };
+            if !holds(Target::Base)? {
                 ensure!(
-                    holds(INTEGRATION)?,
+                    holds(Target::Integration)?,
                     "{commit} is in neither {base} nor {INTEGRATION}, so later tickets would lack it. Merge it first"
                 );
                 reach = Reach::Only(Target::Integration);

@@ -1,7 +1,9 @@
 //! Git. git2 reads objects; whatever touches an index, a work tree or a ref runs `git`, so hooks and signing work.
 
 mod branch;
+mod changes;
 mod objects;
+mod remote;
 mod snapshot;
 mod worktree;
 
@@ -18,6 +20,7 @@ use color_eyre::{
     eyre::{WrapErr, ensure},
 };
 pub use objects::Objects;
+pub use remote::Remote;
 
 use crate::{
     model::{
@@ -166,8 +169,15 @@ impl Git {
 
     /// What `to` changes since it parted from `from`. The files' own control characters are left out.
     pub fn diff(&self, from: &Sha, to: &Sha) -> Result<String> {
-        let diff =
-            self.run(&["diff", "--no-color", "--no-ext-diff", "--stat", "--patch", &format!("{from}...{to}")])?;
+        let diff = self.run(&[
+            "diff",
+            "--no-color",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--stat",
+            "--patch",
+            &format!("{from}...{to}"),
+        ])?;
         ensure!(diff.len() <= MAX_DIFF_BYTES, "the diff is over 32 MiB. Read it with `git diff {from}...{to}`");
         Ok(printable(&diff))
     }

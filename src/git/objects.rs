@@ -6,11 +6,11 @@ use color_eyre::{
     Result,
     eyre::{WrapErr, eyre},
 };
-use git2::{Commit, DiffOptions, Repository};
+use git2::{Commit, Repository};
 
 use crate::model::Sha;
 
-pub struct Objects(Repository);
+pub struct Objects(pub(super) Repository);
 
 fn sha(commit: &Commit) -> Sha {
     Sha(commit.id().to_string())
@@ -50,7 +50,7 @@ impl Objects {
         self.0.path()
     }
 
-    fn commit(&self, revision: &str) -> Result<Commit<'_>> {
+    pub(super) fn commit(&self, revision: &str) -> Result<Commit<'_>> {
         let found = self.0.revparse_single(revision).and_then(|object| object.peel_to_commit());
         found.map_err(|error| eyre!("{revision} is no commit here: {}", error.message()))
     }
@@ -60,7 +60,23 @@ impl Objects {
     }
 
     pub fn tip(&self, branch: &str) -> Option<Sha> {
-        self.0.refname_to_id(&format!("refs/heads/{branch}")).ok().map(|id| Sha(id.to_string()))
+        self.reference(&format!("refs/heads/{branch}"))
+    }
+
+    pub fn reference(&self, name: &str) -> Option<Sha> {
+        self.0.refname_to_id(name).ok().map(|id| Sha(id.to_string()))
+    }
+
+    /// As it is written, and as `insteadOf` rewrites it.
+    pub fn remote_urls(&self, remote: &str) -> Vec<String> {
+        let written = self.0.config().and_then(|config| config.get_string(&format!("remote.{remote}.url")));
+        let rewritten =
+            self.0.find_remote(remote).map(|remote| String::from_utf8_lossy(remote.url_bytes()).into_owned());
+        written.into_iter().chain(rewritten).collect()
+    }
+
+    pub(super) fn signs_commits(&self) -> bool {
+        self.0.config().and_then(|config| config.get_bool("commit.gpgsign")).unwrap_or(false)
     }
 
     pub fn has_commits(&self) -> bool {
@@ -122,27 +138,6 @@ impl Objects {
             }
         }
         Ok(false)
-    }
-
-    /// `file:line` for each conflict marker that `to` adds.
-    pub fn conflict_markers(&self, from: &Sha, to: &Sha) -> Result<Vec<String>> {
-        let (from, to) = (self.commit(&from.0)?.tree()?, self.commit(&to.0)?.tree()?);
-        // A diff looks for attributes in the index, and git2 cannot read a sparse or a split one.
-        self.0.set_index(&mut git2::Index::new()?)?;
-        let mut diff = self.0.diff_tree_to_tree(Some(&from), Some(&to), Some(DiffOptions::new().context_lines(0)))?;
-        diff.find_similar(Some(git2::DiffFindOptions::new().renames(true).exact_match_only(true)))?;
-        let mut found = Vec::new();
-        let mut each_line = |delta: git2::DiffDelta, _: Option<git2::DiffHunk>, line: git2::DiffLine| {
-            if line.origin() == '+'
-                && [b"<<<<<<< ", b">>>>>>> "].iter().any(|marker| line.content().starts_with(*marker))
-            {
-                let path = delta.new_file().path().unwrap_or(Path::new("?"));
-                found.push(format!("{}:{}", path.display(), line.new_lineno().unwrap_or(0)));
-            }
-            true
-        };
-        diff.foreach(&mut |_, _| true, None, None, Some(&mut each_line))?;
-        Ok(found)
     }
 
     /// The highest `N` for which the ref `{prefix}N` exists.

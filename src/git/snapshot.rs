@@ -47,6 +47,10 @@ impl Git {
         Ok(reference)
     }
 
+    pub fn point(&self, reference: &str, commit: &Sha) -> Result<()> {
+        self.run(&["update-ref", reference, &commit.0]).map(drop)
+    }
+
     /// Makes the branch and the files what they were at a snapshot.
     pub fn restore(&self, snapshot: &str, branch: &str) -> Result<()> {
         self.run(&["switch", "--quiet", "--force", "--force-create", branch, &format!("{snapshot}^")])?;

@@ -40,6 +40,11 @@ impl Git {
         self.run(&["clean", "-ffd"]).map(|removed| !removed.is_empty())
     }
 
+    /// Takes these out of the files and the index.
+    pub fn drop_paths(&self, paths: &[&str]) -> Result<()> {
+        self.run(&[&["rm", "-r", "--quiet", "--force", "--sparse", "--ignore-unmatch", "--"], paths].concat()).map(drop)
+    }
+
     /// Deletes whatever is untracked at these paths, ignored or not.
     pub fn discard(&self, paths: &[String]) -> Result<()> {
         paths
@@ -62,7 +67,34 @@ impl Git {
             message,
             &commit.0,
         ];
-        self.run(&merge).map(|_| Vec::new()).or_else(|error| {
+        self.conflicts_of(&merge)
+    }
+
+    /// Commits HEAD's files on these parents, and moves the branch there.
+    pub fn recommit(&self, parents: &[Sha], message: &str) -> Result<Sha> {
+        let mut arguments = vec!["commit-tree", "HEAD^{tree}", "-m", message];
+        arguments.extend(parents.iter().flat_map(|parent| ["-p", &parent.0]));
+        arguments.extend(self.objects()?.signs_commits().then_some("-S"));
+        let commit = self.run(&arguments)?;
+        self.run(&["reset", "--quiet", "--soft", &commit]).map(|_| Sha(commit))
+    }
+
+    /// Takes out of the files what `head` added to `began`, however that was merged. Returns the files in conflict.
+    pub fn undo(&self, began: &Sha, head: &Sha) -> Result<Vec<String>> {
+        let whole = self.run(&[
+            "commit-tree",
+            "--no-gpg-sign",
+            "-p",
+            &began.0,
+            "-m",
+            "The landed work",
+            &format!("{head}^{{tree}}"),
+        ])?;
+        self.conflicts_of(&["revert", "--no-commit", &whole])
+    }
+
+    fn conflicts_of(&self, command: &[&str]) -> Result<Vec<String>> {
+        self.run(command).map(|_| Vec::new()).or_else(|error| {
             let conflicts = self.list(&["diff", "--name-only", "--diff-filter=U", "-z"])?;
             if conflicts.is_empty() { Err(error) } else { Ok(conflicts) }
         })

@@ -12,6 +12,12 @@ pub struct AgentSpec {
     pub effort_args: Vec<String>,
     /// Go straight after the program, since they may be a subcommand.
     pub resume_args: Vec<String>,
+    /// Go next, for a run that someone can type into.
+    pub interactive_args: Vec<String>,
+    /// In their place, for a run that reads its prompt from standard input, prints its answer and exits.
+    pub headless_args: Vec<String>,
+    /// How it reviews or orchestrates. None for an agent of the user's own, which runs as given.
+    pub read_only: Option<ReadOnlySpec>,
     /// Added last. A prompt too long for an argument is typed instead.
     pub prompt_args: Vec<String>,
     /// None for an agent of the user's own, which runs as given.
@@ -38,6 +44,14 @@ pub struct SandboxSpec {
     /// In place of `args`, with `permissions = "bypass"`.
     pub bypass_args: Vec<String>,
     pub linux_needs: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReadOnlySpec {
+    /// In place of the sandbox's.
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

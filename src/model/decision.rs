@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Sha, Subject};
+use super::{Screenshots, Sha, Subject};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
@@ -15,6 +15,9 @@ pub struct Decision {
     pub choices: Vec<Choice>,
     /// The head that an approval would be given for.
     pub commit: Option<Sha>,
+    /// Its pull request.
+    pub link: Option<String>,
+    pub screenshots: Vec<Screenshots>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,4 +64,5 @@ pub enum Answer {
         commit: Option<String>,
     },
     Restore,
+    Revert,
 }

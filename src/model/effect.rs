@@ -14,7 +14,7 @@ pub struct Effect {
     pub action: Action,
 }
 
-/// A checkout.
+/// A checkout, or something else at which effects must keep their order.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
@@ -23,6 +23,10 @@ pub enum Place {
     Candidate,
     /// Where `doctor` runs the checks. The rules never use it.
     Rehearsal,
+    /// A copy of a ticket's head for its reviewers, so nothing that they do can land.
+    Review(TicketId),
+    GitHub,
+    Radar,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +38,10 @@ pub enum Action {
         agent: Option<String>,
         branch: Option<String>,
         target: Target,
+        /// What its pull request has, which the work must build on.
+        carry: Option<Sha>,
+        /// A landing to undo in a new worktree.
+        undo: Option<Box<Change>>,
     },
     /// Runs the agent, and lasts until it exits.
     Work(Box<Assignment>),
@@ -52,12 +60,17 @@ pub enum Action {
     },
     Probe(RunId),
     End(RunId),
-    /// Commits what the agent left.
+    /// Commits what the agent left, and puts it to the guards.
     Collect {
         ticket: Arc<Ticket>,
         branch: String,
         target: Target,
+        carry: Option<Sha>,
     },
+    /// Runs a local reviewer, and lasts until it exits.
+    Review(Box<Examination>),
+    /// Removes a checkout that holds nobody's work.
+    Discard,
     /// Saves the checkout, then clears away as much as is asked.
     Release {
         ticket: TicketId,
@@ -67,10 +80,9 @@ pub enum Action {
         ticket: Arc<Ticket>,
         branch: Option<String>,
     },
-    /// Builds a candidate. `known` is reused if the tip is still its tip.
+    /// Builds a candidate of the first head and of all others that merge cleanly. `known` is reused if the tip is still its tip.
     Merge {
-        subject: Subject,
-        head: Sha,
+        heads: Vec<(Subject, Sha)>,
         target: Target,
         known: Option<Candidate>,
         check_out: bool,
@@ -80,11 +92,27 @@ pub enum Action {
         candidate: Candidate,
     },
     File(Filing),
+    /// Pushes, and opens or adopts the pull request.
+    Publish(Box<Proposal>),
+    /// Looks at the base and at these, and fetches the base if it has moved.
+    Watch(Vec<PullLink>),
+    /// Runs the failed jobs of these workflow runs again.
+    Rerun {
+        subject: Subject,
+        runs: Vec<u64>,
+    },
+    MergePull {
+        subject: Subject,
+        link: PullLink,
+        candidate: Candidate,
+    },
+    /// Trial-merges these tickets' worktrees with each other.
+    Scan(Vec<(TicketId, Target)>),
 }
 
 impl Action {
     pub fn is_run(&self) -> bool {
-        matches!(self, Self::Work(_) | Self::Check { .. })
+        matches!(self, Self::Work(_) | Self::Check { .. } | Self::Review(_))
     }
 }
 
@@ -102,6 +130,16 @@ pub struct Assignment {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Examination {
+    pub ticket: Arc<Ticket>,
+    pub attempt: u32,
+    pub reviewer: Reviewer,
+    pub change: Change,
+    /// What this reviewer said of earlier heads.
+    pub earlier: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
     Redirect(String),
@@ -115,10 +153,11 @@ pub enum Message {
 pub enum Clearing {
     Nothing,
     Checkout,
-    /// The branch goes only if the target holds all of it.
+    /// The branch goes only if the target holds all of it, or if it is at the head that a pull request took in.
     CheckoutAndBranch {
         branch: String,
         target: Target,
+        head: Option<Sha>,
     },
 }
 
@@ -131,13 +170,14 @@ pub struct Filing {
     pub evidence: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FilingCause {
     Conflict,
     RedPhase,
     RedTip(Target),
     Rejected,
+    Revert(TicketId, Target),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -154,7 +194,10 @@ pub enum Outcome {
     },
     Sent(Delivery),
     Vitals(Vitals),
-    Collected(Sha),
+    Collected(Box<Change>),
+    Reviewed(Vec<Finding>),
+    /// The reviewer's provider has a usage limit, which ends then if that is known.
+    Limited(String, Option<jiff::Timestamp>),
     NoChange,
     /// The work cannot be taken as it is, for this reason.
     Red(String),
@@ -165,6 +208,15 @@ pub enum Outcome {
     Merged(Candidate),
     Conflict(Vec<String>),
     TipMoved,
+    Published(PullLink),
+    /// The pull request's branch has this commit, which the work lacks.
+    Diverged(PullLink, Sha),
+    Seen(Box<Sight>),
+    /// The pull request was merged, as this commit.
+    Landed(Sha),
+    Unreachable(Outage),
+    Collisions(Vec<Collision>),
+
     Done,
     /// The effect could not be carried out, which is no ticket's fault.
     Error(String),

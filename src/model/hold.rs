@@ -23,6 +23,8 @@ pub enum Hold {
     DraftDependency(TicketId),
     /// The integration branch lacks work that the ticket needs from the base.
     Syncing,
+    /// The base has not been fetched from GitHub yet.
+    Fetching,
     Paths {
         owner: TicketId,
         path: String,
@@ -72,6 +74,7 @@ impl Hold {
             | Self::Dependencies(_)
             | Self::DraftDependency(_)
             | Self::Syncing
+            | Self::Fetching
             | Self::Paths { .. } => Scope::Ticket,
             Self::NotStarted | Self::Paused | Self::Slots(_) | Self::Budget(_) | Self::Environment(_) => Scope::Project,
             Self::Provider { .. } | Self::Quota { .. } | Self::FirstAgent(_) => Scope::Provider,
@@ -81,7 +84,7 @@ impl Hold {
 
     /// Time or the machine ends it, with no event of the project's own.
     pub fn ends_by_itself(&self) -> bool {
-        self.scope() == Scope::Machine || matches!(self, Self::Provider { .. } | Self::Quota { .. })
+        self.scope() == Scope::Machine || matches!(self, Self::Provider { .. } | Self::Quota { .. } | Self::Fetching)
     }
 
     /// Only an edit or a command from the human ends it, so it belongs in the inbox.
@@ -108,6 +111,7 @@ impl fmt::Display for Hold {
             Self::Dependencies(ids) => write!(f, "waits for {}", list(ids)),
             Self::DraftDependency(id) => write!(f, "waits for {id}, which is a draft; finish that file, or skip it"),
             Self::Syncing => write!(f, "waits for swarm/integration to take in the base branch"),
+            Self::Fetching => write!(f, "waits for the base branch to be fetched from GitHub"),
             Self::Paths { owner, path } => write!(f, "{owner} is in flight and owns {path}"),
             Self::NotStarted => write!(f, "the project is not started; run `swarmdeck start`"),
             Self::Paused => write!(f, "the project is paused; run `swarmdeck start`"),

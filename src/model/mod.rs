@@ -4,12 +4,16 @@ mod agent;
 mod caller;
 mod decision;
 mod effect;
+mod gate;
 mod hold;
 mod ids;
 mod landing;
 mod log;
+mod paths;
 mod project;
+mod pull;
 mod record;
+mod review;
 mod run;
 mod settings;
 mod spend;
@@ -21,12 +25,16 @@ pub use agent::*;
 pub use caller::*;
 pub use decision::*;
 pub use effect::*;
+pub use gate::*;
 pub use hold::*;
 pub use ids::*;
 pub use landing::*;
 pub use log::*;
+pub use paths::*;
 pub use project::*;
+pub use pull::*;
 pub use record::*;
+pub use review::*;
 pub use run::*;
 pub use settings::*;
 pub use spend::*;
@@ -43,4 +51,16 @@ macro_rules! display_as_serde {
         }
     )+};
 }
-display_as_serde!(Signal, TicketStatus, StageName, Delivery, MergeMode, Role, Choice, EntryKind);
+display_as_serde!(
+    Signal,
+    TicketStatus,
+    StageName,
+    Delivery,
+    MergeMode,
+    Role,
+    Choice,
+    EntryKind,
+    GateKind,
+    Severity,
+    MergeMethod
+);

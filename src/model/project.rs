@@ -47,6 +47,14 @@ pub struct ProjectState {
     /// The variables that were set at `start`, each with 16 bits of a hash: enough to know its value again and no more.
     pub variables: BTreeMap<String, u16>,
     pub lost_variables: Vec<String>,
+    /// The open phase's.
+    pub dossier: Dossier,
+    /// Why GitHub does not answer, and how many times in a row it has not.
+    pub outage: Option<(Outage, u32)>,
+    /// GitHub starts no jobs, for billing. They are run again from this time on.
+    pub ci_refused: Option<jiff::Timestamp>,
+    pub collisions: Vec<Collision>,
+    pub finale: Finale,
     pub last_effect: EffectId,
     pub last_entry: u64,
 }
@@ -58,6 +66,17 @@ pub enum Mode {
     NotStarted,
     Started,
     Paused,
+}
+
+/// Where `on_done` stands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finale {
+    /// Nothing has landed since it last ran.
+    #[default]
+    NotDue,
+    Due,
+    Failed(String),
 }
 
 /// What goes with the human's `start`.

@@ -38,6 +38,9 @@ pub struct Record {
     /// What it had spent when the human last retried it. Its budget counts from there.
     pub forgiven: Spend,
     pub started: Option<Timestamp>,
+    pub dossier: Dossier,
+    /// The ticket whose landing this one undoes.
+    pub reverts: Option<TicketId>,
 }
 
 impl Record {
@@ -62,6 +65,8 @@ impl Record {
             usage: Vec::new(),
             forgiven: Spend::default(),
             started: None,
+            dossier: Dossier::default(),
+            reverts: None,
         }
     }
 

@@ -13,6 +13,8 @@ pub enum Role {
     Work,
     Setup,
     Verify,
+    Review,
+    OnDone,
 }
 
 /// A live agent.

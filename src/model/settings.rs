@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
-use super::{AgentSpec, Budget, INTEGRATION, Price, Target, Ticket};
+use super::*;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -47,9 +47,44 @@ pub struct Commands {
     pub copy: Vec<String>,
     pub setup: Option<String>,
     pub verify: Option<String>,
+    pub on_done: Option<String>,
+    pub reviewers: Vec<Reviewer>,
+    pub guards: Guards,
+    pub github: GitHubSettings,
+    /// Found at `start`. With one, work reaches the base by pull request.
+    pub forge: Option<Forge>,
+}
+
+/// Each is a list of paths or globs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Guards {
+    pub protected: Vec<String>,
+    pub screenshots: Vec<String>,
+    pub allow_secrets: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GitHubSettings {
+    /// None turns GitHub off.
+    pub remote: Option<String>,
+    pub require_ci: bool,
+    pub required_checks: Vec<String>,
+    pub merge_method: Option<MergeMethod>,
 }
 
 impl Commands {
+    /// With GitHub, the base is the remote's branch. The user's own may be behind it, or hold what they have not pushed.
+    pub fn reference(&self, target: Target) -> String {
+        match (&self.forge, target) {
+            (Some(forge), Target::Base) => format!("refs/remotes/{}/{}", forge.remote, self.base),
+            _ => format!("refs/heads/{}", self.branch(target)),
+        }
+    }
+
+    pub fn has_ci(&self) -> bool {
+        self.forge.is_some() && self.github.require_ci
+    }
+
     pub fn branch(&self, target: Target) -> &str {
         match target {
             Target::Base => &self.base,
@@ -82,6 +117,9 @@ pub struct Limits {
     /// In percent of a subscription's window.
     pub max_usage: u32,
     pub budget: Budget,
+    pub github_poll: Duration,
+    pub ci_timeout: Duration,
+    pub radar_every: Duration,
 }
 
 impl Default for Limits {
@@ -97,6 +135,9 @@ impl Default for Limits {
             park_after: Duration::from_mins(1),
             max_usage: 95,
             budget: Budget::default(),
+            github_poll: Duration::from_secs(30),
+            ci_timeout: Duration::from_hours(1),
+            radar_every: Duration::from_mins(1),
         }
     }
 }
@@ -115,6 +156,25 @@ pub struct MachineSettings {
     pub prices: BTreeMap<String, Price>,
     pub history_lines: usize,
     pub theme: String,
+    /// By the host in a remote's URL.
+    pub github: BTreeMap<String, GitHubHost>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GitHubHost {
+    pub api: Option<String>,
+    pub token: Option<Secret>,
+}
+
+/// It is never printed, and never stored.
+#[derive(Clone, PartialEq, Deserialize)]
+pub struct Secret(pub String);
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("…")
+    }
 }
 
 impl Default for MachineSettings {
@@ -127,6 +187,7 @@ impl Default for MachineSettings {
             prices: BTreeMap::new(),
             history_lines: 10_000,
             theme: "default".into(),
+            github: BTreeMap::new(),
         }
     }
 }

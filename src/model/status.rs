@@ -33,6 +33,10 @@ pub struct Status {
     pub quotas: Vec<(String, Quota)>,
     pub tickets: Vec<TicketView>,
     pub inbox: Vec<Decision>,
+    /// Every head on its way, with its gates.
+    pub landings: Vec<LandingView>,
+    pub collisions: Vec<Collision>,
+    pub github: Option<String>,
     /// Newest first.
     pub checks: Vec<CheckView>,
     /// Files that are broken, or changed and waiting for `start`.
@@ -60,6 +64,7 @@ pub struct TicketView {
     /// The pane that is open for it now: its agent's, or else a check's.
     pub pane: Option<PaneKey>,
     pub started: Option<Timestamp>,
+    pub pull_request: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,12 +96,30 @@ pub enum StageName {
     Collecting,
     Queued,
     Verifying,
+    Reviewing,
+    /// Its pull request waits for CI or a review.
+    Published,
+
     Ready,
     Landing,
     Landed,
     Stopped,
     Halted,
     Skipped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LandingView {
+    pub id: String,
+    pub subject: Subject,
+    pub title: String,
+    pub stage: StageName,
+    /// None while the agent answers a red gate.
+    pub head: Option<Sha>,
+    pub pull: Option<PullLink>,
+    pub gates: Vec<Gate>,
+    pub findings: Vec<Raised>,
+    pub stat: Option<Stat>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,7 +170,7 @@ impl TicketView {
     pub fn takes_broadcast(&self) -> bool {
         use StageName::*;
         self.status == TicketStatus::Running
-            && !matches!(self.stage, Collecting | Queued | Verifying | Ready | Landing | Held)
+            && !matches!(self.stage, Collecting | Queued | Verifying | Reviewing | Published | Ready | Landing | Held)
     }
 
     /// What there is to say beyond its stage.
@@ -165,7 +188,8 @@ impl StageName {
             Self::Draft | Self::Skipped => '–',
             Self::Waiting | Self::Limited => '○',
             Self::Starting | Self::Working | Self::Idle => '●',
-            Self::Preparing | Self::Setup | Self::Collecting | Self::Queued | Self::Verifying | Self::Landing => '◐',
+            Self::Preparing | Self::Setup | Self::Collecting | Self::Queued => '◐',
+            Self::Verifying | Self::Reviewing | Self::Published | Self::Landing => '◐',
             Self::Held | Self::Asking | Self::Unknown | Self::SignedOut | Self::Ready => '◆',
             Self::Landed => '✓',
             Self::Stopped | Self::Halted => '✗',

@@ -33,6 +33,10 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// ` (did you mean `x`?)` when one of `known` is close to `wrong`, or else nothing.
 pub fn suggestion<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let wrong = wrong.to_lowercase();

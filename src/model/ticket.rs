@@ -8,6 +8,10 @@ use super::{MergeMode, Phase, TicketId};
 pub const CONFLICT_KIND: &str = "conflict";
 /// The `kind` of a ticket that is there to make a red branch green.
 pub const REPAIR_KIND: &str = "repair";
+/// The `kind` of a ticket that undoes a landing.
+pub const REVERT_KIND: &str = "revert";
+/// Where an agent saves images for the pull request. git ignores it.
+pub const SCREENSHOT_FOLDER: &str = ".swarm-screenshots";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ticket {
@@ -62,6 +66,10 @@ impl Ticket {
 
     pub fn is_repair(&self) -> bool {
         self.kind.as_deref() == Some(REPAIR_KIND)
+    }
+
+    pub fn is_revert(&self) -> bool {
+        self.kind.as_deref() == Some(REVERT_KIND)
     }
 
     pub fn resolves_conflict(&self) -> bool {

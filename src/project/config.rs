@@ -2,21 +2,20 @@
 
 use std::{
     collections::BTreeMap,
-    path::{Component, Path, PathBuf},
-    time::Duration,
+    path::{Path, PathBuf},
 };
 
 use bytesize::ByteSize;
 use color_eyre::Result;
 use serde::Deserialize;
 
+use super::{reviewers::Reviewers, values::*};
 use crate::{
     model::*,
     system::{Home, files, toml},
 };
 
 const MAX_FILE: ByteSize = ByteSize::mib(1);
-const MAX_DURATION: Duration = Duration::from_hours(24 * 365);
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -46,6 +45,19 @@ pub struct Config {
     max_runtime: Option<Span>,
     check_timeout: Option<Span>,
     agents: BTreeMap<String, AgentSpec>,
+    on_done: Option<String>,
+    reviewers: Reviewers,
+    protected: Globs,
+    screenshots: Globs,
+    allow_secrets: Globs,
+    github: Option<bool>,
+    remote: Option<String>,
+    require_ci: Option<bool>,
+    required_checks: Vec<String>,
+    merge_method: Option<AnyCase<MergeMethod>>,
+    github_poll: Option<Span>,
+    ci_timeout: Option<Span>,
+    radar_every: Option<Span>,
 }
 
 impl Config {
@@ -67,6 +79,9 @@ impl Config {
             park_after: self.park_after.map_or(usual.park_after, |span| span.0),
             max_usage: self.max_usage.map_or(usual.max_usage, |count| count.0),
             budget: self.budget,
+            github_poll: self.github_poll.map_or(usual.github_poll, |span| span.0),
+            ci_timeout: self.ci_timeout.map_or(usual.ci_timeout, |span| span.0),
+            radar_every: self.radar_every.map_or(usual.radar_every, |span| span.0),
             max_agents: self.max_agents.map_or(usual.max_agents, |count| count.0),
             max_attempts: self.max_attempts.map_or(usual.max_attempts, |count| count.0),
             max_fix_rounds: self.max_fix_rounds.map_or(usual.max_fix_rounds, |count| count.0),
@@ -89,6 +104,20 @@ impl Config {
             copy: self.copy.into_iter().map(|path| path.0).collect(),
             setup: unless_blank(self.setup),
             verify: unless_blank(self.verify),
+            on_done: unless_blank(self.on_done),
+            reviewers: self.reviewers.0,
+            guards: Guards {
+                protected: self.protected.0,
+                screenshots: self.screenshots.0,
+                allow_secrets: self.allow_secrets.0,
+            },
+            github: GitHubSettings {
+                remote: self.github.unwrap_or(true).then(|| unless_blank(self.remote).unwrap_or("origin".into())),
+                require_ci: self.require_ci.unwrap_or(true),
+                required_checks: self.required_checks,
+                merge_method: self.merge_method.map(|method| method.0),
+            },
+            forge: None,
         };
         Settings { commands, limits }
     }
@@ -118,70 +147,4 @@ pub fn machine_settings(home: &Home) -> Result<MachineSettings> {
 
 fn load<T: serde::de::DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     path.exists().then(|| toml::parse(path, &files::read_text(path, MAX_FILE)?)).transpose()
-}
-
-/// A blank command would always pass, and so count as a check while being none.
-pub(super) fn unless_blank(text: Option<String>) -> Option<String> {
-    text.filter(|text| !text.trim().is_empty())
-}
-
-#[derive(Debug, Deserialize, serde::Serialize)]
-#[serde(try_from = "String", bound(deserialize = "T: clap::ValueEnum"))]
-pub(super) struct AnyCase<T>(pub T);
-
-impl<T: clap::ValueEnum> TryFrom<String> for AnyCase<T> {
-    type Error = String;
-
-    fn try_from(word: String) -> Result<Self, String> {
-        let words =
-            T::value_variants().iter().filter_map(T::to_possible_value).map(|value| format!("{:?}", value.get_name()));
-        T::from_str(word.trim(), true).map(Self).map_err(|_| format!("{word:?} is none of {}", text::list(words)))
-    }
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "i64")]
-struct Count<const LEAST: u32>(u32);
-
-impl<const LEAST: u32> TryFrom<i64> for Count<LEAST> {
-    type Error = String;
-
-    fn try_from(number: i64) -> Result<Self, String> {
-        let count = u32::try_from(number).ok().filter(|count| (LEAST..=Config::MAX_COUNT).contains(count));
-        count.map(Self).ok_or_else(|| format!("{number} is not between {LEAST} and {}", Config::MAX_COUNT))
-    }
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-struct Span(Duration);
-
-impl TryFrom<String> for Span {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let span = humantime::parse_duration(&text.to_lowercase())
-            .ok()
-            .filter(|span| !span.is_zero() && *span <= MAX_DURATION);
-        span.map(Self)
-            .ok_or_else(|| format!("{text:?} is no time span such as \"90s\", \"15m\" or \"4h\", of a year at most"))
-    }
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-struct InsidePath(String);
-
-impl TryFrom<String> for InsidePath {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let path: PathBuf = Path::new(&text).components().filter(|part| *part != Component::CurDir).collect();
-        let inside =
-            path.components().all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")));
-        match inside && path != Path::new("") {
-            true => Ok(Self(path.to_string_lossy().into_owned())),
-            false => Err(format!("{text:?} is not a path inside the repository, such as \".env\"")),
-        }
-    }
 }

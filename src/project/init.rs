@@ -29,9 +29,11 @@ const KINDS: [(&str, Option<&str>, &str); 17] = [
     ("Makefile", None, "make test"),
 ];
 const NODE_KINDS: usize = 6;
+const CI_FILES: [&str; 6] =
+    [".github/workflows", ".circleci", ".buildkite", ".travis.yml", "Jenkinsfile", "azure-pipelines.yml"];
 
 /// Returns false if there is a config already, which is left as it is.
-pub fn init(root: &Path, base: &str, network: bool) -> Result<bool> {
+pub fn init(root: &Path, base: &str, network: bool, reviewers: &[String]) -> Result<bool> {
     let path = Config::path(root);
     std::fs::create_dir_all(TicketFolder::new(root).path())?;
     if path.exists() {
@@ -56,6 +58,20 @@ pub fn init(root: &Path, base: &str, network: bool) -> Result<bool> {
         line("setup", setup, "make deps"),
         line("verify", verify, "make test"),
     );
+    let has_ci = CI_FILES.iter().any(|file| root.join(file).exists());
+    let ci = if has_ci {
+        ""
+    } else {
+        "\n# No CI was found here. Without this, a pull request on GitHub waits for a job to pass.\nrequire_ci = false\n"
+    };
+    // Claude reports much that is no fault, so it stops a ticket only for what it calls critical.
+    let reviewer = |agent: &String| {
+        format!(
+            "\n[[reviewers]]\nagent = \"{agent}\"\nblocks_at = \"{}\"\n",
+            if agent == "claude" { "critical" } else { "high" }
+        )
+    };
+    let text = text + ci + &reviewers.iter().map(reviewer).collect::<String>();
     files::write_whole(&path, text.as_bytes(), false)?;
     Ok(true)
 }

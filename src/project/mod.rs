@@ -2,9 +2,11 @@
 
 mod config;
 mod init;
+mod reviewers;
 pub mod ticket_file;
 mod tickets;
 pub mod tracker;
+mod values;
 
 use std::path::{Path, PathBuf};
 

@@ -9,7 +9,7 @@ use serde::{
     de::{self, SeqAccess, Visitor},
 };
 
-use super::config::{AnyCase, unless_blank};
+use super::values::{AnyCase, unless_blank};
 use crate::model::{MergeMode, Phase, Powers, Ticket, TicketId, text::explain_serde};
 
 pub const MAX_FILE: ByteSize = ByteSize::mib(1);
@@ -81,9 +81,16 @@ pub fn parse(path: &Path, id: TicketId, text: &str) -> Result<Ticket> {
     })
 }
 
-/// Keys may be in any letter case.
+/// Keys may be in any letter case. A title is typed as a sentence, in which YAML would take ` #` for a comment.
 fn fold_key(line: &str) -> String {
     match line.split_once(':') {
+        Some((key, value))
+            if key.eq_ignore_ascii_case("title")
+                && (value.contains(" #") || value.trim().contains(": "))
+                && !value.trim().starts_with(['"', '\'', '|', '>']) =>
+        {
+            format!("title: {}\n", serde_json::Value::from(value.trim()))
+        }
         Some((key, value)) if key.chars().all(|c| c.is_ascii_alphabetic()) => {
             format!("{}:{value}", key.to_ascii_lowercase())
         }

@@ -25,27 +25,32 @@ impl Swarm {
             match name.strip_prefix("phase").map(|number| number.trim_start_matches([' ', '-'])) {
                 Some("") => Ok(Subject::Phase(open)),
                 Some(number) => number.parse().map(Subject::Phase).map_err(|_| unknown),
-                None if name == Subject::Sync.to_string() => Ok(Subject::Sync),
-                None => Err(unknown),
+                None => {
+                    [Subject::Sync, Subject::Finale].into_iter().find(|other| other.to_string() == name).ok_or(unknown)
+                }
             }
         })
     }
 
     /// For `Answer::Done`, `reach` says which branches hold the commit that it names.
     pub fn answer(&mut self, subject: &Subject, answer: Answer, reach: Reach) -> Result<(), Refusal> {
-        if self.landing(subject).is_some_and(|landing| landing.step == Step::Moving && landing.refusal.is_none()) {
+        if self.landing(subject).is_some_and(|landing| landing.step.is_final() && landing.refusal.is_none()) {
             return refuse(format!("{subject} is landing at this moment. Look at `swarmdeck status` again"));
         }
         match (answer, subject) {
             (Answer::Approve { commit }, _) => self.approve(subject, commit.as_deref()),
             (Answer::Reject(text), _) if text.trim().is_empty() => refuse("say what should change".into()),
-            (Answer::Retry, _) if self.retry_refused(|other| other == subject) => Ok(()),
-            _ if self.landing(subject).is_some_and(|landing| landing.step == Step::Moving) => {
+            (Answer::Retry, _) if self.retry_refused(|other| other == subject) || self.retry_gates(subject) => Ok(()),
+            _ if self.landing(subject).is_some_and(|landing| landing.step.is_final()) => {
                 refuse(format!("{subject} is being offered to git at this moment. Try again"))
             }
             (Answer::Reject(text), Subject::Ticket(id)) => self.reject(id, &text),
             (Answer::Reject(text), _) => self.reject_phase(subject, text),
             (Answer::Retry, Subject::Ticket(id)) => self.retry(id),
+            (answer @ (Answer::Retry | Answer::Skip), Subject::Finale) if self.owes_finale() => {
+                self.state.finale = if answer == Answer::Retry { Finale::Due } else { Finale::NotDue };
+                Ok(())
+            }
             (Answer::Retry, _) if self.state.stuck.is_some() => {
                 (self.state.stuck, self.state.repairs) = (None, 0);
                 Ok(())
@@ -54,6 +59,7 @@ impl Swarm {
             (Answer::Skip, Subject::Ticket(id)) => self.skip(id),
             (Answer::Done { commit }, Subject::Ticket(id)) => self.mark_done(id, commit.map(Sha), reach),
             (Answer::Restore, Subject::Ticket(id)) => self.restore(id),
+            (Answer::Revert, Subject::Ticket(id)) => self.revert(id),
             _ => refuse(format!("that does not apply to {subject}. Name a ticket")),
         }
     }
@@ -64,36 +70,41 @@ impl Swarm {
         let checking = self.state.landings.iter().any(|landing| matches!(landing.step, Step::Checking(_)));
         let landing =
             self.landing(subject).is_some_and(|landing| landing.step == Step::Queued || landing.step.is_active());
-        (checking || !landing) && self.pending.values().all(|effect| effect.place != place || effect.action.is_run())
+        let on_github = self.landing(subject).is_some_and(|landing| self.by_pull(landing));
+        let unsettled = |effect: &Effect| match effect.action {
+            Action::File(_) => true,
+            _ => (effect.place == place && !effect.action.is_run()) || (on_github && effect.place == Place::GitHub),
+        };
+        (checking || !landing) && !self.pending.values().any(unsettled)
     }
 
     fn approve(&mut self, subject: &Subject, commit: Option<&str>) -> Result<(), Refusal> {
-        let Some(landing) = self.state.landings.iter_mut().find(|landing| landing.subject == *subject) else {
-            return self.approve_bare_gate(subject);
-        };
+        let Some(index) = self.place_of(subject) else { return self.approve_bare_gate(subject) };
+        let landing = &self.state.landings[index];
         if let Some(commit) = commit.filter(|commit| commit.len() < 4 || !landing.head.0.starts_with(commit)) {
             return refuse(format!(
                 "{subject} is now at {}, not {commit}. Look at it again first",
                 landing.head.short()
             ));
         }
-        if landing.approval == Verdict::Passed {
+        if landing.step != Step::AwaitingApproval && landing.is_cleared() {
             self.retry_refused(|other| other == subject);
             return Ok(());
         }
         if landing.step != Step::AwaitingApproval {
             return refuse(format!("{subject} is still being checked. `swarmdeck run` waits until it is ready"));
         }
-        (landing.approval, landing.step) = (Verdict::Passed, Step::Queued);
+
         let text = format!("{subject} approved at {}", landing.head.short());
         self.log(subject.ticket(), EntryKind::Approved, text);
+        self.grant(index);
         Ok(())
     }
 
     /// A person has worked in the worktree of a ticket that was ready.
     pub fn collect_again(&mut self, id: &TicketId) {
         self.withdraw(&Subject::Ticket(id.clone()));
-        self.claim(id);
+        self.collect(id);
     }
 
     /// A gate with nothing to merge only opens the next phase.
@@ -113,7 +124,9 @@ impl Swarm {
             return refuse(format!("{id} has no work waiting to land. Use `swarmdeck send` for a running agent"));
         }
         self.log(Some(id), EntryKind::Overruled, format!("rejected: {text}"));
-        self.send_back(id, format!("The reviewer sent the work back:\n\n{text}"));
+        let evidence =
+            self.with_findings(&Subject::Ticket(id.clone()), format!("The reviewer sent the work back:\n\n{text}"));
+        self.send_back(id, evidence);
         Ok(())
     }
 
@@ -124,6 +137,7 @@ impl Swarm {
             ));
         }
         self.withdraw(subject);
+        let text = self.with_findings(subject, text);
         self.file(FilingCause::Rejected, text);
         Ok(())
     }

@@ -11,10 +11,10 @@ impl Swarm {
         else {
             return false;
         };
-        let failed = landing.gates.iter().find(|gate| matches!(gate.verdict, Verdict::Failed(_)));
+        let failed = landing.gates.iter().find(|gate| gate.verdict == Verdict::Failed && gate.kind.role().is_some());
         let projects_own = failed.is_some_and(|gate| {
             self.commands().verify.is_some()
-                && (gate.role == Role::Setup || Some(&gate.command) == self.commands().verify.as_ref())
+                && (gate.kind == GateKind::Setup || Some(&gate.name) == self.commands().verify.as_ref())
         });
         if !projects_own || self.records[id].ticket.is_repair() || self.state.green.as_ref() == Some(&tip) {
             return false;
@@ -28,12 +28,12 @@ impl Swarm {
         true
     }
 
-    pub(super) fn tip_is_red(&mut self, landing: Landing, evidence: String) {
-        self.state.red = landing.candidate.map(|candidate| candidate.sha);
+    pub(super) fn tip_is_red(&mut self, target: Target, tip: Option<Sha>, evidence: String) {
+        self.state.red = tip;
         if !self.is_repairing() {
-            self.file_repair(FilingCause::RedTip(landing.target), evidence);
+            self.file_repair(FilingCause::RedTip(target), evidence);
             if self.is_filing() {
-                let branch = self.commands().branch(landing.target);
+                let branch = self.commands().branch(target);
                 self.log(
                     None,
                     EntryKind::Alert,
@@ -43,7 +43,7 @@ impl Swarm {
         }
     }
 
-    fn is_repairing(&self) -> bool {
+    pub(super) fn is_repairing(&self) -> bool {
         self.is_filing()
             || self.state.stuck.is_some()
             || self.planned().any(|record| record.ticket.is_repair() && !record.stage.is_finished())
@@ -52,13 +52,12 @@ impl Swarm {
     /// Work that waited is checked again on a new tip. On the same tip, with no repair to wait for, it must mend it itself.
     pub(super) fn release_excused(&mut self) {
         let waiting = self.state.landings.iter().filter(|landing| landing.step == Step::AwaitingTip);
-        let tip_of =
-            |landing: &Landing| if landing.target == Target::Base { &self.tips.base } else { &self.tips.integration };
+
         let stand: Vec<_> = waiting
             .map(|landing| {
                 (
                     landing.subject.clone(),
-                    tip_of(landing).clone(),
+                    self.tips.of(landing.target).cloned(),
                     landing.candidate.clone().and_then(|candidate| candidate.tip),
                 )
             })

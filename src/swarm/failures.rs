@@ -11,7 +11,8 @@ pub(super) const INTERRUPTED: &str = "The work was interrupted, through no fault
 impl Swarm {
     /// A red gate is feedback until the rounds are used up.
     pub(super) fn red(&mut self, id: &TicketId, evidence: String) {
-        let limit = self.limits().max_fix_rounds;
+        let (limit, evidence) =
+            (self.limits().max_fix_rounds, self.with_findings(&Subject::Ticket(id.clone()), evidence));
         let spent = &mut self.edit(id).spent;
         if spent.fix_rounds >= limit {
             return self.halt(id, format!("Still red after {limit} fix rounds. {evidence}"));
@@ -95,7 +96,7 @@ impl Swarm {
         self.wind_down(id, Stage::Waiting(Brief::Resume(INTERRUPTED.into())), Clearing::Nothing);
     }
 
-    fn halt(&mut self, id: &TicketId, cause: String) {
+    pub(super) fn halt(&mut self, id: &TicketId, cause: String) {
         self.log(Some(id), EntryKind::Alert, format!("halted: {}", gist(&cause)));
         self.wind_down(id, Stage::Failed(cause), Clearing::Nothing);
     }

@@ -6,11 +6,11 @@ use crate::model::*;
 impl Swarm {
     pub fn forecast(&self, outset: Outset) -> Result<Forecast, Refusal> {
         let mut copy = self.clone();
+        copy.state.landings.clear();
         copy.start(Outset { agents: Vec::new(), ..outset })?;
         copy.room.check_slots = None;
         // Only a started project waits for real branches, and the copy has none.
         copy.state.mode = Mode::Paused;
-        copy.state.landings.clear();
         copy.pending.clear();
         let under_way = copy
             .records

@@ -1,6 +1,6 @@
 //! The decisions that wait for the human. They are read off the state, so none can go stale.
 
-use super::{Swarm, phase::is_unreleased};
+use super::{Swarm, phase::is_unreleased, reviews::is_retriable};
 use crate::model::{Choice::*, *};
 
 fn decision(subject: Subject, kind: DecisionKind, title: &str, evidence: &str, choices: &[Choice]) -> Decision {
@@ -12,6 +12,8 @@ fn decision(subject: Subject, kind: DecisionKind, title: &str, evidence: &str, c
         evidence: evidence.to_owned(),
         choices: choices.to_vec(),
         commit: None,
+        link: None,
+        screenshots: Vec::new(),
     }
 }
 
@@ -24,7 +26,19 @@ impl Swarm {
             let choices: &[Choice] = if hold == Hold::Untrusted { &[Start, Skip] } else { &[Skip] };
             Some(decision(Subject::Ticket(id.clone()), DecisionKind::Held, "cannot start", &hold.to_string(), choices))
         });
-        self.project_decisions().chain(self.phase_decision()).chain(landings).chain(tickets).chain(holds).collect()
+        let finale = match &self.state.finale {
+            Finale::Failed(why) if self.owes_finale() => {
+                Some(decision(Subject::Finale, DecisionKind::Failed, "has failed", why, &[Retry, Skip]))
+            }
+            _ => None,
+        };
+        self.project_decisions()
+            .chain(self.phase_decision())
+            .chain(finale)
+            .chain(landings)
+            .chain(tickets)
+            .chain(holds)
+            .collect()
     }
 
     fn project_decisions(&self) -> impl Iterator<Item = Decision> {
@@ -49,12 +63,19 @@ impl Swarm {
                 (format!("waits for {agent}"), format!("{agent} {}. {advice}\n{}", incident.trouble, incident.evidence))
             })
         });
+        let outage = self
+            .state
+            .outage
+            .iter()
+            .filter(|(outage, _)| outage.needs_human)
+            .map(|(outage, _)| ("waits for GitHub".to_owned(), outage.why.clone()));
+        let billing = self.state.ci_refused.map(|_| ("waits for CI".to_owned(), "GitHub starts no jobs, for billing. Mend that, and they run again by themselves, or at once on `start`.".to_owned()));
         let subject = Subject::Phase(self.open_phase());
         let whole = move |(title, why): (String, String)| Decision {
             id: "the project".into(),
             ..decision(subject.clone(), DecisionKind::Project, &title, &why, &[Start])
         };
-        streak.into_iter().chain(lost).chain(providers).map(whole)
+        streak.into_iter().chain(lost).chain(providers).chain(outage).chain(billing).map(whole)
     }
 
     fn phase_decision(&self) -> Option<Decision> {
@@ -69,42 +90,83 @@ impl Swarm {
 
     fn landing_decision(&self, landing: &Landing) -> Option<Decision> {
         let (subject, branch) = (landing.subject.clone(), self.commands().branch(landing.target));
+        let dossier = self.dossier(&subject);
+        let link = dossier.pull.as_ref().and_then(|pull| Some(pull.link.as_ref()?.url.clone()));
         if let Some(why) = &landing.refusal {
-            return Some(decision(
-                subject,
-                DecisionKind::Refused,
-                &format!("waits to land on {branch}"),
-                why,
-                &[Retry],
-            ));
+            let title = format!("waits to land on {branch}");
+            return Some(Decision { link, ..decision(subject, DecisionKind::Refused, &title, why, &[Retry]) });
         }
         if landing.step != Step::AwaitingApproval {
             return None;
         }
-        let passed = landing.gates.iter().filter(|gate| gate.role == Role::Verify);
-        let checks = match text::list(passed.map(|gate| format!("`{}`", gate.command))) {
-            none if none.is_empty() => "Unchecked: no `verify` is set.".to_owned(),
-            passed => format!("Passed {passed}."),
+        let (kind, records): (_, Vec<_>) = match &subject {
+            Subject::Ticket(id) => (DecisionKind::Approval, vec![&self.records[id]]),
+            _ => (DecisionKind::PhaseGate, self.unreleased().collect()),
         };
-        let (kind, work) = match &subject {
-            Subject::Ticket(id) => (DecisionKind::Approval, self.records[id].terms().label().to_owned()),
-            _ => {
-                let skipped =
-                    |record: &Record| record.stage == Stage::Skipped && Subject::Phase(record.ticket.phase) == subject;
-                (DecisionKind::PhaseGate, self.roll_call(|record| is_unreleased(record) || skipped(record)))
-            }
+        let doubted = landing.gates.iter().any(|it| it.verdict == Verdict::NeedsHuman && it.kind != GateKind::Approval);
+        let title = match (doubted, self.by_pull(landing) && !self.is_published(landing)) {
+            (false, _) => format!("is ready to go into {branch}"),
+            (true, false) => format!("needs your look before it goes into {branch}"),
+            (true, true) => "needs your look before it is pushed".to_owned(),
         };
-        let (title, evidence) = (format!("is ready to go into {branch}"), format!("{checks}\n{work}"));
+        let choices: &[Choice] =
+            if landing.gates.iter().any(is_retriable) { &[Approve, Reject, Retry] } else { &[Approve, Reject] };
         Some(Decision {
             commit: Some(landing.head.clone()),
-            ..decision(subject, kind, &title, &evidence, &[Approve, Reject])
+            link,
+            screenshots: records.iter().filter_map(|it| it.dossier.change.as_ref()?.screenshots.clone()).collect(),
+            ..decision(subject, kind, &title, &self.case_for(landing, &records), choices)
         })
+    }
+
+    /// All that the human should know before approving.
+    fn case_for(&self, landing: &Landing, records: &[&Record]) -> String {
+        let skipped = |it: &Record| it.stage == Stage::Skipped && Subject::Phase(it.ticket.phase) == landing.subject;
+        let mut lines = match records {
+            [record] if landing.subject.ticket().is_some() => {
+                let stat = record.dossier.change.iter().map(|change| change.stat.to_string());
+                let label = [record.terms().label().to_owned()].into_iter().chain(stat).collect::<Vec<_>>().join("  ");
+                vec![label, record.dossier.summary.clone()]
+            }
+            _ => vec![self.roll_call(|record| is_unreleased(record) || skipped(record))],
+        };
+        let told = landing.gates.iter().filter(|gate| {
+            !matches!(gate.kind, GateKind::Setup | GateKind::Approval) && gate.verdict != Verdict::Pending
+        });
+        lines.extend(told.map(Gate::to_string));
+        if landing.gates_of(GateKind::Verify).next().is_none() && !self.commands().has_ci() {
+            lines.push("Unchecked: no `verify` is set.".into());
+        }
+        let reviewed = landing.gates.iter().any(|gate| {
+            matches!(gate.kind, GateKind::Review | GateKind::PullReview) && gate.verdict == Verdict::Passed
+        });
+        let unread = records.iter().filter(|record| !reviewed && record.dossier.reviewed_by.is_empty());
+        lines.extend(
+            Some(text::list(unread.map(|it| &it.ticket.id)))
+                .filter(|it| !it.is_empty())
+                .map(|it| format!("Nobody reviewed {it}.")),
+        );
+        for record in records {
+            let Some(Change { strays, head, screenshots, .. }) = &record.dossier.change else { continue };
+            let id = &record.ticket.id;
+            lines
+                .extend((!strays.is_empty()).then(|| format!("{id} edits outside its `owns`: {}", text::list(strays))));
+            lines.extend(screenshots.iter().map(|it| format!("{id} has screenshots: {}", text::list(&it.names))));
+            let standing = record.dossier.findings.iter().filter(|raised| raised.head == *head);
+            lines.extend(standing.map(|raised| format!("{id}: {raised}")));
+        }
+        let of_phase = self.state.dossier.findings.iter().filter(|_| landing.subject.ticket().is_none());
+        lines.extend(of_phase.filter(|raised| raised.head == landing.head).map(Raised::to_string));
+        lines.retain(|line| !line.is_empty());
+        lines.join("\n")
     }
 
     fn roll_call(&self, chosen: impl Fn(&Record) -> bool) -> String {
         let line = |record: &Record| {
             let skipped = if record.stage == Stage::Skipped { " (skipped)" } else { "" };
-            format!("{}  {}{skipped}", record.ticket.id, record.ticket.label())
+            let stat =
+                record.dossier.change.iter().filter(|_| skipped.is_empty()).map(|change| format!("  {}", change.stat));
+            format!("{}  {}{skipped}{}", record.ticket.id, record.ticket.label(), stat.collect::<String>())
         };
         self.planned().filter(|record| chosen(record)).map(line).collect::<Vec<_>>().join("\n")
     }

@@ -6,7 +6,9 @@ use crate::model::{text::headline, *};
 impl Swarm {
     /// Moves a ticket that was admitted, or whose agent is still open, into its checkout.
     pub(super) fn prepare(&mut self, id: &TicketId) {
-        let target = self.target_of(&self.records[id]);
+        let (target, carry) = (self.target_of(&self.records[id]), self.carry(&self.records[id]));
+        let undone = self.records[id].reverts.as_ref().filter(|_| self.records[id].attempts == 0);
+        let undo = undone.and_then(|undone| self.records[undone].dossier.change.clone()).map(Box::new);
         let record = self.edit(id);
         let brief = match &record.stage {
             Stage::Waiting(brief) => brief.clone(),
@@ -14,7 +16,7 @@ impl Swarm {
         };
         if brief.is_new_attempt() {
             (record.pinned, record.target, record.spent.fix_rounds) = (None, target, 0);
-            record.conversation = None;
+            (record.conversation, record.dossier.summary) = Default::default();
         }
         (record.stage, record.keeps_paths) = (Stage::Preparing(brief), true);
         let action = Action::Prepare {
@@ -22,6 +24,8 @@ impl Swarm {
             agent: record.agent.clone(),
             branch: record.branch.clone(),
             target: record.target,
+            carry,
+            undo,
         };
         self.begin_for(id, action);
     }
@@ -29,11 +33,15 @@ impl Swarm {
     pub(super) fn ticket_effect_finished(&mut self, id: &TicketId, action: Action, outcome: Outcome) {
         match (action, outcome) {
             (action, Outcome::Prepared { path, branch, conflicts }) => {
-                let record = self.edit(id);
-
+                let (record, is_clean) = (self.edit(id), conflicts.is_empty());
                 (record.checkout, record.branch) = (Some(Checkout { path: path.clone(), conflicts }), Some(branch));
                 match action {
                     Action::Restore { .. } => self.log(Some(id), EntryKind::Saved, format!("restored into {path}")),
+                    // A landing that comes out cleanly needs no agent.
+                    Action::Prepare { undo: Some(_), .. } if is_clean => {
+                        record.attempts = 1;
+                        self.collect(id);
+                    }
                     _ => self.prepared(id),
                 }
             }
@@ -45,7 +53,7 @@ impl Swarm {
             (Action::Probe(_), Outcome::Vitals(vitals)) => self.probed(id, vitals),
             (Action::Probe(_), _) => self.probed(id, Vitals::default()),
             (Action::Send { .. }, _) => {}
-            (_, Outcome::Collected(head)) => self.enqueue_ticket(id, head),
+            (_, Outcome::Collected(change)) => self.enqueue_ticket(id, *change),
             (_, Outcome::NoChange) => {
                 self.spend_attempt(id, "The agent claimed to be finished but changed nothing.".into())
             }
@@ -172,14 +180,20 @@ impl Swarm {
 
     pub(super) fn claim(&mut self, id: &TicketId) {
         let record = self.edit(id);
-        (record.stage, record.spent.free_restarts) = (Stage::Collecting, 0);
-        record.evidence = None;
+        (record.evidence, record.spent.free_restarts) = (None, 0);
         let run = record.run.as_ref().map(|run| run.id);
-        let (ticket, target) = (record.terms().clone(), record.target);
-        let branch = record.branch.clone().unwrap_or_else(|| ticket.branch());
-        self.begin_for(id, Action::Collect { ticket, branch, target });
+        self.collect(id);
         run.into_iter().for_each(|run| self.learn_peak(run, true));
         self.log(Some(id), EntryKind::Claimed, "the agent says it is finished");
+    }
+
+    pub(super) fn collect(&mut self, id: &TicketId) {
+        let carry = self.carry(&self.records[id]);
+        let record = self.edit(id);
+        record.stage = Stage::Collecting;
+        let (ticket, target) = (record.terms().clone(), record.target);
+        let branch = record.branch.clone().unwrap_or_else(|| ticket.branch());
+        self.begin_for(id, Action::Collect { ticket, branch, target, carry });
     }
 
     /// Ends all that runs for a ticket, and saves its checkout before anything else can happen to it.

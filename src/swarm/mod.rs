@@ -5,18 +5,29 @@
 
 mod answer;
 mod baseline;
+mod batch;
 mod budget;
+mod ci;
 mod failures;
+mod finale;
 mod forecast;
 mod graph;
+pub mod guards;
 mod inbox;
+mod landing;
 mod lifecycle;
+mod lookout;
 mod memory;
+mod opinions;
 mod owns;
 mod phase;
 mod plan;
 mod providers;
+mod pulls;
 mod queue;
+mod radar;
+mod revert;
+mod reviews;
 mod schedule;
 mod turns;
 mod view;
@@ -47,6 +58,8 @@ pub struct Swarm {
     grew_at: Timestamp,
     /// When an agent was last ended to free memory.
     relieved: Option<Timestamp>,
+    lookout: lookout::Lookout,
+    next_scan: Option<Timestamp>,
     room: Room,
     now: Timestamp,
     changes: Changes,
@@ -77,6 +90,8 @@ impl Swarm {
             gauges: BTreeMap::new(),
             grew_at: now,
             relieved: None,
+            lookout: Default::default(),
+            next_scan: None,
             room: Room::default(),
             now,
             changes: Changes::default(),
@@ -114,8 +129,12 @@ impl Swarm {
         self.watch();
         self.release_excused();
         self.advance_phase();
+        self.advance_finale();
         self.advance_queue();
+        self.advance_reviews();
+        self.look_at_github();
         self.schedule();
+        self.scan();
     }
 
     /// When [`Swarm::advance`] next has something to do that no event will announce.
@@ -125,7 +144,13 @@ impl Swarm {
             _ => None,
         });
         let holds = self.machine_recheck().into_iter().chain(self.provider_wakes()).chain(self.budget_wakes());
-        self.watched().map(|(_, due)| due).chain(refused).chain(holds).min()
+        self.watched()
+            .map(|(_, due)| due)
+            .chain(refused)
+            .chain(holds)
+            .chain(self.next_scan)
+            .chain(self.next_look_at_github())
+            .min()
     }
 
     pub fn take_changes(&mut self) -> Changes {
@@ -160,7 +185,10 @@ impl Swarm {
         self.changes.ended.push(id);
         match effect.place {
             Place::Ticket(ticket) => self.ticket_effect_finished(&ticket, effect.action, outcome),
-            Place::Candidate | Place::Rehearsal => self.queue_effect_finished(effect.action, outcome),
+            Place::Candidate | Place::Rehearsal => self.batch_effect_finished(effect.action, outcome),
+            Place::Review(ticket) => self.review_finished(&ticket, effect.action, outcome),
+            Place::GitHub => self.github_effect_finished(effect.action, outcome),
+            Place::Radar => self.scanned(outcome),
         }
     }
 
@@ -191,6 +219,10 @@ impl Swarm {
     fn edit(&mut self, id: &TicketId) -> &mut Record {
         self.changes.records.insert(id.clone());
         self.records.get_mut(id).expect("the rules refer only to tickets that they hold")
+    }
+
+    fn since(&self, time: Timestamp) -> std::time::Duration {
+        self.now.duration_since(time).try_into().unwrap_or_default()
     }
 
     fn commands(&self) -> &Commands {

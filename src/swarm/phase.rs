@@ -16,11 +16,26 @@ impl Swarm {
     }
 
     pub(super) fn has_unreleased_work(&self) -> bool {
-        self.records.values().any(is_unreleased)
+        self.unreleased().next().is_some()
+    }
+
+    pub(super) fn unreleased(&self) -> impl Iterator<Item = &Record> {
+        self.records.values().filter(|record| is_unreleased(record))
+    }
+
+    pub(super) fn has_open_work(&self) -> bool {
+        self.planned().any(|record| !record.stage.is_finished()) || self.has_unreleased_work()
     }
 
     pub(super) fn is_filing(&self) -> bool {
-        self.pending.values().any(|effect| matches!(effect.action, Action::File(_)))
+        self.being_filed().next().is_some()
+    }
+
+    pub(super) fn being_filed(&self) -> impl Iterator<Item = &TicketId> {
+        self.pending.values().filter_map(|effect| match &effect.action {
+            Action::File(filing) => Some(&filing.id),
+            _ => None,
+        })
     }
 
     /// The open phase, if all its tickets are finished and something hangs on its approval.
@@ -38,7 +53,7 @@ impl Swarm {
     }
 
     fn withdraw_phase(&mut self) {
-        if let Some(landing) = self.phase_landing().filter(|landing| landing.step != Step::Moving) {
+        if let Some(landing) = self.phase_landing().filter(|landing| !landing.step.is_final()) {
             self.withdraw(&landing.subject.clone());
         }
     }
@@ -82,7 +97,9 @@ impl Swarm {
             self.withdraw_phase();
             self.state.synced = Tips { base: None, integration: self.tips.integration.clone() };
         }
-        let Some(base) = self.tips.base.clone() else { return };
+        // What someone has pushed to the phase's pull request comes in as the base does.
+        let pushed = self.state.dossier.pull.as_ref().filter(|pull| pull.head.is_none()).map(|pull| pull.tip.clone());
+        let Some(base) = pushed.or(self.tips.base.clone()) else { return };
         if self.landing(&Subject::Sync).is_some_and(|sync| sync.head == base) {
             return;
         }
@@ -103,13 +120,10 @@ impl Swarm {
         if self.tips.integration.is_none() || self.tips.integration == self.state.synced.integration {
             return;
         }
-        let dropped =
-            self.records.values().filter(|record| is_unreleased(record)).filter_map(|record| match &record.stage {
-                Stage::Done(Landed { sha: Some(sha), .. }) if !holds(sha) => {
-                    Some((record.ticket.id.clone(), sha.clone()))
-                }
-                _ => None,
-            });
+        let dropped = self.unreleased().filter_map(|record| match &record.stage {
+            Stage::Done(Landed { sha: Some(sha), .. }) if !holds(sha) => Some((record.ticket.id.clone(), sha.clone())),
+            _ => None,
+        });
         for (id, sha) in dropped.collect::<Vec<_>>() {
             let cause = format!("{INTEGRATION} was moved, and no longer holds this ticket's commit {sha}.");
             self.log(Some(&id), EntryKind::Alert, format!("halted: {cause}"));
@@ -119,6 +133,7 @@ impl Swarm {
 
     pub(super) fn pass_phase(&mut self, phase: Phase) {
         (self.state.approved, self.state.repairs) = (self.state.approved.max(Some(phase)), 0);
+        self.state.dossier = Dossier::default();
     }
 
     /// Repairs are bounded as fix rounds are, so that a phase that cannot be mended reaches the human.
@@ -132,14 +147,19 @@ impl Swarm {
 
     pub(super) fn file(&mut self, cause: FilingCause, evidence: String) {
         let phase = self.open_phase();
-        let stem = if cause == FilingCause::Rejected { "fix" } else { "repair" };
+        let stem = match cause {
+            FilingCause::Rejected => "fix",
+            FilingCause::Revert(..) => "revert",
+            _ => "repair",
+        };
         let id = self.free_id(&format!("{stem}-{phase}-"));
         self.begin(Place::Candidate, Action::File(Filing { id, phase, cause, evidence }));
     }
 
     /// The first of `prefix1`, `prefix2`, … that no ticket has. The prefix must be valid as an id.
     pub fn free_id(&self, prefix: &str) -> TicketId {
-        let taken: std::collections::HashSet<_> = self.records.keys().map(TicketId::folded).collect();
+        let taken: std::collections::HashSet<_> =
+            self.records.keys().chain(self.being_filed()).map(TicketId::folded).collect();
         let ids = (1..).filter_map(|number| format!("{prefix}{number}").parse::<TicketId>().ok());
         ids.into_iter().find(|id| !taken.contains(&id.folded())).expect("the numbers do not run out")
     }
@@ -151,12 +171,15 @@ impl Swarm {
             }
             _ => {
                 self.trust(&filing.id);
+                if let FilingCause::Revert(undone, _) = filing.cause {
+                    self.edit(&filing.id).reverts = Some(undone);
+                }
                 self.log(Some(&filing.id), EntryKind::Filed, gist(&filing.evidence));
             }
         }
     }
 
-    fn get_stuck(&mut self, why: String) {
+    pub(super) fn get_stuck(&mut self, why: String) {
         self.log(None, EntryKind::Alert, format!("phase {} is stuck: {}", self.open_phase(), gist(&why)));
         self.state.stuck = Some(why);
     }

@@ -83,6 +83,11 @@ impl Swarm {
                 self.edit(&id).stage = Stage::Waiting(then.clone());
             }
         }
+        if self.state.outage.as_ref().is_some_and(|(outage, _)| outage.needs_human) {
+            self.state.outage = None;
+        }
+        self.lookout.has_looked &= self.state.mode == Mode::Started;
+        self.state.ci_refused = self.state.ci_refused.map(|_| self.now);
         self.retry_refused(|_| true);
         self.retry_providers();
         self.state.unpriced_forgiven = self.spent_today().unpriced;
@@ -101,6 +106,19 @@ impl Swarm {
             let old = &self.commands().base;
             let message = format!("`base` cannot change while work for {old} is under way. Finish it or stop it first");
             return Err(Refusal(message));
+        }
+        if commands.forge != self.commands().forge && self.state.landings.iter().any(|landing| landing.step.is_final())
+        {
+            return Err(Refusal("work is landing at this moment. Run this again".into()));
+        }
+        if commands.forge != self.commands().forge {
+            // Those pull requests are another repository's.
+            self.state.dossier.pull = None;
+            for id in self.ranking.clone() {
+                if !self.records[&id].stage.is_finished() && self.records[&id].dossier.pull.is_some() {
+                    self.edit(&id).dossier.pull = None;
+                }
+            }
         }
         self.state.settings.commands = commands.clone();
         (self.state.green, self.state.red) = (None, None);
@@ -159,5 +177,5 @@ impl Swarm {
 }
 
 pub(super) fn is_unchecked(commands: &Commands, ticket: &Ticket) -> bool {
-    commands.merge_of(ticket) == MergeMode::Auto && commands.checks_of(ticket).next().is_none()
+    commands.merge_of(ticket) == MergeMode::Auto && commands.checks_of(ticket).next().is_none() && !commands.has_ci()
 }

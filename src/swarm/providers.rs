@@ -77,9 +77,15 @@ impl Swarm {
             let why = format!("its turn ended in an error that other tickets do not get ({})", gist(&evidence));
             return self.restart_for_free(id, Brief::Resume(INTERRUPTED.into()), &why);
         }
+        let Some(agent) = self.records[id].agent.clone() else { return };
+        self.note_incident(&agent, trouble, evidence, resets);
+        self.edit(id).spent.troubles += u32::from(trouble == Trouble::Outage);
+        self.suspend(id);
+    }
+
+    pub(super) fn note_incident(&mut self, agent: &str, trouble: Trouble, evidence: String, resets: Option<Timestamp>) {
         let (now, first_retry) = (self.now, self.limits().provider_retry);
-        let agent = self.records[id].agent.clone().unwrap_or_default();
-        let Some(provider) = self.provider_of(id) else { return };
+        let provider = self.state.providers.entry(agent.to_owned()).or_default();
         let known = provider.incident.take();
         // Agents that fail together count as one try.
         let tries = known.as_ref().map_or(0, |known| known.tries + u32::from(known.retry_at <= now));
@@ -91,23 +97,23 @@ impl Swarm {
         if known.is_none() {
             self.log(None, EntryKind::Alert, text);
         }
-        self.edit(id).spent.troubles += u32::from(trouble == Trouble::Outage);
-        self.suspend(id);
+    }
+
+    /// Returns whether there was one.
+    pub(super) fn end_incident(&mut self, agent: &str) -> bool {
+        let (now, provider) = (self.now, self.state.providers.get_mut(agent));
+        let ended = provider.and_then(|provider| provider.incident.take_if(|incident| incident.retry_at <= now));
+        ended.inspect(|_| self.log(None, EntryKind::Project, format!("{agent} works again"))).is_some()
     }
 
     /// The provider has served this ticket's agent.
     pub(super) fn served(&mut self, id: &TicketId) {
-        let (now, record) = (self.now, self.edit(id));
+        let record = self.edit(id);
         (record.spent.troubles, record.spent.suspect) = (0, false);
         let agent = record.agent.clone();
-        if self
-            .provider_of(id)
-            .and_then(|provider| provider.incident.take_if(|incident| incident.retry_at <= now))
-            .is_none()
-        {
+        if !agent.as_ref().is_some_and(|agent| self.end_incident(agent)) {
             return;
         }
-        self.log(None, EntryKind::Project, format!("{} works again", agent.as_deref().unwrap_or_default()));
         let troubled = self.records.values().filter(|record| record.spent.troubles > 0 && record.agent == agent);
         for id in troubled.map(|record| record.ticket.id.clone()).collect::<Vec<_>>() {
             self.edit(&id).spent.suspect = true;

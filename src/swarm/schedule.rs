@@ -57,12 +57,11 @@ impl Swarm {
         };
         let under_way = |record: &&Record| record.keeps_paths;
         taken.owners.extend(self.records.values().filter(under_way).map(|record| (&**record.terms(), &record.stage)));
+        let filing: Vec<_> = self.being_filed().collect();
         // Work that is under way goes before new work. A ticket whose turn failed lets another try the provider first.
-        let wanting = self
-            .ranking
-            .iter()
-            .map(|id| &self.records[id])
-            .filter(|record| matches!(record.stage, Stage::Todo | Stage::Waiting(_)));
+        let wanting = self.ranking.iter().map(|id| &self.records[id]).filter(|record| {
+            matches!(record.stage, Stage::Todo | Stage::Waiting(_)) && !filing.contains(&&record.ticket.id)
+        });
         let mut wanting: Vec<_> = wanting.collect();
         wanting.sort_by_key(|record| (record.spent.troubles, !record.keeps_paths));
         wanting.into_iter().map(move |record| {
@@ -147,6 +146,9 @@ impl Swarm {
         if !unfinished.is_empty() {
             return Some(Hold::Dependencies(unfinished));
         }
+        if live && self.commands().forge.is_some() && !(self.lookout.has_looked && self.tips.base.is_some()) {
+            return Some(Hold::Fetching);
+        }
         if live && self.target_of(record) == Target::Integration && !self.integration_serves(ticket) {
             return Some(Hold::Syncing);
         }
@@ -208,7 +210,7 @@ impl Swarm {
         let queued = self.state.lost_variables.is_empty()
             && self.active().is_none()
             && self.state.landings.iter().any(|landing| landing.step == Step::Queued);
-        (queued || (has_slot && held())).then(|| self.now + MACHINE_RECHECK)
+        (queued || !self.reviews_due().is_empty() || (has_slot && held())).then(|| self.now + MACHINE_RECHECK)
     }
 }
 

@@ -26,7 +26,7 @@ impl Swarm {
     fn owner(&self, run: RunId) -> Option<TicketId> {
         match &self.pending.get(&run)?.place {
             Place::Ticket(id) => Some(id.clone()),
-            Place::Candidate | Place::Rehearsal => None,
+            _ => None,
         }
     }
 
@@ -81,7 +81,7 @@ impl Swarm {
 
     /// A new turn is new work, so it takes back a claim that has not landed yet.
     pub(super) fn back_to_work(&mut self, id: &TicketId) {
-        let moving = self.landing_of(id).is_some_and(|landing| landing.step == Step::Moving);
+        let moving = self.landing_of(id).is_some_and(|landing| landing.step.is_final());
         let (now, due) = (self.now, self.next_look());
         if moving
             || !matches!(self.records[id].stage, Stage::Working | Stage::Asking(_) | Stage::Collecting | Stage::Landing)
@@ -116,6 +116,13 @@ impl Swarm {
         match read_claim(message) {
             Some(Claim::Done) => {
                 run.nudged = false;
+                let summary = message
+                    .rsplit_once("SWARM:")
+                    .map_or(message, |(before, _)| before.trim_end_matches(['*', '`', '_']));
+                // After a fix round, the first message is still the one that says what the work is.
+                if record.dossier.summary.is_empty() {
+                    record.dossier.summary = tail(summary, MAX_QUESTION_BYTES).trim().to_owned();
+                }
                 self.claim(id);
             }
             Some(Claim::Blocked(question)) if !question.is_empty() => self.ask(id, question.to_owned()),
@@ -139,7 +146,7 @@ impl Swarm {
     /// Returns the effect that delivers it, or None when it waits for the next prompt.
     pub fn redirect(&mut self, id: &TicketId, text: &str, now: bool) -> Result<Option<EffectId>, Refusal> {
         let record = &self.records[id];
-        let moving = self.landing_of(id).is_some_and(|landing| landing.step == Step::Moving);
+        let moving = self.landing_of(id).is_some_and(|landing| landing.step.is_final());
         if text.trim().is_empty() {
             return Err(Refusal("the message is empty".into()));
         }

@@ -7,7 +7,7 @@ use crate::model::*;
 
 impl Swarm {
     pub fn signal(&self) -> Signal {
-        let open = || self.planned().any(|record| !record.stage.is_finished()) || self.has_unreleased_work();
+        let open = || self.has_open_work() || self.owes_finale();
         let moving = self.is_moving();
         if !moving && !open() && (self.state.mode != Mode::NotStarted || self.planned().next().is_some()) {
             Signal::AllDone
@@ -28,17 +28,24 @@ impl Swarm {
             (Place::Ticket(id), Action::Work(_)) => {
                 self.records[id].stage == Stage::Working && ticket_decision(&self.records[id]).is_none()
             }
-            (_, Action::Merge { .. } | Action::Move { .. }) => false,
+            (_, Action::Merge { .. } | Action::Move { .. } | Action::Publish(_) | Action::MergePull { .. }) => false,
+            (_, Action::Watch(_) | Action::Scan(_)) => false,
             _ => true,
         };
+        let cut_off = self.state.outage.as_ref().is_some_and(|(outage, _)| outage.needs_human);
+        let landing_moves = |landing: &Landing| match landing.step {
+            _ if waits_on_human(landing) => false,
+            Step::Reviewing => !self.reviews_due().is_empty(),
+            Step::Watching | Step::Submitted | Step::Refused { .. } if cut_off => false,
+            step => step.is_active() || self.state.lost_variables.is_empty(),
+        };
+        let hold_ends = |hold: Hold| hold.ends_by_itself() && !(cut_off && hold == Hold::Fetching);
         self.pending.values().any(effect_moves)
-            || self.state.landings.iter().any(|landing| {
-                !waits_on_human(landing) && (landing.step.is_active() || self.state.lost_variables.is_empty())
-            })
-            || self.admissions(self.state.mode).any(|(_, hold)| hold.is_none_or(|hold| hold.ends_by_itself()))
+            || self.state.landings.iter().any(landing_moves)
+            || self.admissions(self.state.mode).any(|(_, hold)| hold.is_none_or(hold_ends))
     }
 
-    /// The daemon fills in the project's name, root and problems.
+    /// The daemon fills in the project's name, its root and the problems of its files.
     pub fn status(&self, project_key: &str) -> Status {
         let holds: HashMap<_, _> = self.admissions(self.state.mode).collect();
         let view = |record: &Record| {
@@ -70,9 +77,44 @@ impl Swarm {
                 .collect(),
             tickets,
             inbox: self.inbox(),
+            landings: self.landing_views(),
+            collisions: self.state.collisions.clone(),
+            github: self.commands().forge.as_ref().map(Forge::to_string),
             checks: self.state.checks.iter().map(check).collect(),
-            problems: Vec::new(),
+            problems: self.state.outage.iter().map(|(outage, _)| outage.why.clone()).collect(),
         }
+    }
+
+    /// A ticket whose agent is answering a red gate keeps its row, with the gates as they stood.
+    fn landing_views(&self) -> Vec<LandingView> {
+        let view = |subject: Subject, landing: Option<&Landing>, stage| {
+            let Dossier { pull, findings, change, .. } = self.dossier(&subject).clone();
+            let is_work = matches!(subject, Subject::Ticket(_) | Subject::Phase(_));
+            LandingView {
+                id: subject.to_string(),
+                title: subject.ticket().map(|id| self.records[id].terms().label().to_owned()).unwrap_or_default(),
+                stage,
+                head: landing.map(|landing| landing.head.clone()),
+                pull: pull.and_then(|pull| pull.link).filter(|_| is_work),
+                gates: match landing {
+                    Some(landing) => landing.gates.clone(),
+                    None => self.dossier(&subject).gates.clone(),
+                },
+                findings: if is_work { findings } else { Vec::new() },
+                stat: change.map(|change| change.stat),
+                subject,
+            }
+        };
+        let landings = self.state.landings.iter().filter(|landing| landing.subject != Subject::Sync);
+        let sent_back = self.records.values().filter(|record| {
+            !record.dossier.gates.is_empty() && !record.stage.is_finished() && record.stage != Stage::Landing
+        });
+        let sent_back =
+            sent_back.map(|record| view(Subject::Ticket(record.ticket.id.clone()), None, names(record, None, None).1));
+        landings
+            .map(|landing| view(landing.subject.clone(), Some(landing), landing_stage(landing)))
+            .chain(sent_back)
+            .collect()
     }
 
     fn ticket_view(&self, record: &Record, hold: Option<&Hold>, project_key: &str) -> TicketView {
@@ -91,6 +133,13 @@ impl Swarm {
                 landing
                     .and_then(|landing| landing.excuse.as_ref())
                     .map(|_| "its check is red, and so may the branch be that it lands on".into())
+            })
+            .or_else(|| {
+                let gate = landing?.gates.iter().find(|gate| !gate.is_open() && !gate.note.is_empty())?;
+                Some(format!("{}: {}", gate.label(), gist(&gate.note)))
+            })
+            .or_else(|| {
+                self.state.collisions.iter().find(|it| it.tickets.contains(&ticket.id)).map(Collision::to_string)
             })
             .or_else(|| {
                 landed.filter(|_| unchecked).map(|landed| {
@@ -116,6 +165,7 @@ impl Swarm {
             memory: Some(self.memory_of(record)).filter(|bytes| *bytes > 0),
             usage: record.usage.clone(),
             started: record.started,
+            pull_request: record.dossier.pull.as_ref().and_then(|pull| Some(pull.link.as_ref()?.url.clone())),
         }
     }
 
@@ -168,16 +218,22 @@ fn names(record: &Record, landing: Option<&Landing>, hold: Option<&Hold>) -> (Ti
         },
         Stage::Asking(_) => (Running, Name::Asking),
         Stage::Collecting => (Running, Name::Collecting),
-        Stage::Landing => match landing.map(|landing| (landing.step, landing.refusal.is_some())) {
-            Some((Step::Checking(_), _)) => (Running, Name::Verifying),
-            Some((_, true)) => (Running, Name::Held),
-            Some((Step::AwaitingApproval, _)) => (Running, Name::Ready),
-            Some((Step::Merging | Step::Moving, _)) => (Running, Name::Landing),
-            _ => (Running, Name::Queued),
-        },
+        Stage::Landing => (Running, landing.map_or(Name::Queued, landing_stage)),
         Stage::Stopped => (Failed, Name::Stopped),
         Stage::Failed(_) => (Failed, Name::Halted),
         Stage::Skipped => (Skipped, Name::Skipped),
         Stage::Done(_) => (Done, Name::Landed),
+    }
+}
+
+fn landing_stage(landing: &Landing) -> StageName {
+    match landing.step {
+        Step::Checking(_) => StageName::Verifying,
+        _ if landing.refusal.is_some() => StageName::Held,
+        Step::AwaitingApproval => StageName::Ready,
+        Step::Reviewing => StageName::Reviewing,
+        Step::Publishing | Step::Watching => StageName::Published,
+        Step::Merging | Step::Moving | Step::Submitted => StageName::Landing,
+        Step::Queued | Step::AwaitingTip | Step::Refused { .. } => StageName::Queued,
     }
 }

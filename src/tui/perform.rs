@@ -13,7 +13,7 @@ use super::{
     pager::Pager,
 };
 use crate::{
-    api::{Added, DaemonInfo, Finding, NewTicket, Request, Selector, TicketFiles},
+    api::{Added, DaemonInfo, Diagnosis, NewTicket, Request, Selector, TicketFiles},
     model::{text::printable, *},
     pane::{FreePane, Pane, Size, login_shell},
     system::environment,
@@ -64,8 +64,8 @@ impl App {
             ),
             Action::Doctor => {
                 self.say("running the checks…");
-                self.ask(Request::Doctor { environment: environment() }, |app, findings: Vec<Finding>| {
-                    let text: String = findings.iter().map(Finding::to_string).collect();
+                self.ask(Request::Doctor { environment: environment() }, |app, findings: Vec<Diagnosis>| {
+                    let text: String = findings.iter().map(Diagnosis::to_string).collect();
                     app.page("Doctor".into(), printable(&text).lines().map(str::to_owned));
                 });
             }

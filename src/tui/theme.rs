@@ -48,7 +48,7 @@ impl Theme {
         match stage {
             Draft | Waiting | Skipped => Style::new().dim(),
             Starting | Working | Idle => self.accent.into(),
-            Preparing | Setup | Collecting | Queued | Verifying | Landing => self.busy.into(),
+            Preparing | Setup | Collecting | Queued | Verifying | Reviewing | Published | Landing => self.busy.into(),
             Held | Asking | Unknown | Limited | SignedOut | Ready => self.attention.into(),
             Landed => self.good.into(),
             Stopped | Halted => self.bad.into(),

@@ -1,45 +1,56 @@
-//! The checkout in which candidates are merged and checked. It holds nobody's work, so it can always be reset.
+//! The checkouts in which candidates are checked and heads are reviewed. They hold nobody's work, so they can always be reset.
 
-use color_eyre::Result;
+use color_eyre::{Result, eyre::OptionExt};
 
 use super::Workspace;
 use crate::{git::Git, model::*, system::Home};
 
+/// An agent reads hooks and servers from these, so the work under review could have its reviewer run anything.
+const AGENT_SETTINGS: [&str; 7] =
+    [".claude", ".codex", ".gemini", ".opencode", ".mcp.json", "opencode.json", "opencode.jsonc"];
+
 impl Workspace {
+    /// Each head comes with the message for its merge.
     pub fn merge(
         &self,
-        subject: &Subject,
-        head: &Sha,
+        heads: &[(Sha, String)],
         target: Target,
         known: Option<Candidate>,
         check_out: bool,
-        message: &str,
     ) -> Result<Outcome> {
-        let objects = self.main().objects()?;
-        let branch = self.commands.branch(target);
-        let tip = if *subject == Subject::Sync { objects.tip(branch) } else { Some(self.tip(target)?) };
+        let objects = self.objects()?;
+        // The integration branch begins with the first merge into it.
+        let tip = if target == Target::Integration { self.tip(target).ok() } else { Some(self.tip(target)?) };
         if let Some(known) = known.filter(|known| known.tip == tip) {
             return Ok(Outcome::Merged(known));
         }
-        let sha = match &tip {
-            Some(tip) if objects.contains(tip, head)? => tip.clone(),
-            Some(tip) if !objects.contains(head, tip)? => {
-                let git = self.scratch_at(&Place::Candidate, tip)?;
-                let conflicts = git.merge(head, message)?;
-                if !conflicts.is_empty() {
-                    return Ok(Outcome::Conflict(conflicts));
+        let (mut reached, mut merged) = (tip.clone(), Vec::new());
+        for (head, message) in heads {
+            reached = Some(match reached {
+                Some(at) if objects.contains(&at, head)? => at,
+                Some(at) if !objects.contains(head, &at)? => {
+                    let git = self.scratch_at(&Place::Candidate, &at)?;
+                    match git.merge(head, message)? {
+                        conflicts if conflicts.is_empty() => git.objects()?.resolve("HEAD")?,
+                        conflicts if merged.is_empty() => return Ok(Outcome::Conflict(conflicts)),
+                        _ => {
+                            reached = Some(at);
+                            continue;
+                        }
+                    }
                 }
-                git.objects()?.resolve("HEAD")?
-            }
-            _ => head.clone(),
-        };
+                _ => head.clone(),
+            });
+            merged.push(head.clone());
+        }
+        let sha = reached.ok_or_eyre("there is nothing to merge")?;
         if check_out {
             let git = self.scratch_at(&Place::Candidate, &sha)?;
             // The user's copy may have changed since the last candidate.
             git.discard(&self.commands.copy)?;
             self.furnish(git.folder())?;
         }
-        Ok(Outcome::Merged(Candidate { tip, sha }))
+        Ok(Outcome::Merged(Candidate { tip, heads: merged, sha }))
     }
 
     pub(super) fn scratch_at(&self, place: &Place, commit: &Sha) -> Result<Git> {
@@ -59,7 +70,37 @@ impl Workspace {
         Ok(git)
     }
 
+    /// Makes the checkout unless another reviewer has, and returns the diff.
+    pub fn check_out_for_review(&self, place: &Place, change: &Change) -> Result<String> {
+        if self.git(place).objects().and_then(|objects| objects.resolve("HEAD")).ok().as_ref() != Some(&change.head) {
+            self.scratch_at(place, &change.head)?.drop_paths(&AGENT_SETTINGS)?;
+        }
+        self.main().diff(&change.began, &change.head)
+    }
+
+    pub fn discard(&self, place: &Place) {
+        let _lock = self.lock();
+        let _ = self.main().remove_worktree(&self.path(place));
+    }
+
+    /// After a merge on GitHub. If the user's own branch has other commits, or their edits are in the way, it stays as it is.
+    pub fn catch_up_base(&self) {
+        let Ok((objects, sha)) = self.objects().and_then(|objects| Ok((objects, self.tip(Target::Base)?))) else {
+            return;
+        };
+        let tip = objects.tip(&self.commands.base).filter(|tip| objects.contains(&sha, tip).unwrap_or(false));
+        if tip.is_some() {
+            let _lock = self.lock();
+            let _ = self.main().advance(&self.commands.base, &Candidate { tip, heads: Vec::new(), sha });
+        }
+    }
+
     pub fn land(&self, target: Target, candidate: &Candidate) -> Result<Outcome> {
+        if target == Target::Base && self.commands.forge.is_some() {
+            // All that has anything in it goes by pull request.
+            let held = self.objects()?.contains(&self.tip(target)?, &candidate.sha)?;
+            return Ok(if held { Outcome::Done } else { Outcome::TipMoved });
+        }
         let _lock = self.lock();
         let landed = self.main().advance(self.commands.branch(target), candidate)?;
         Ok(if landed { Outcome::Done } else { Outcome::TipMoved })

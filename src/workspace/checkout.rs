@@ -5,14 +5,14 @@ use color_eyre::{
     eyre::{OptionExt, WrapErr},
 };
 
-use super::Workspace;
+use super::{Work, Workspace};
 use crate::{
     git::Git,
     model::{text::list, *},
-    system::Home,
+    system::{Home, files},
 };
 
-fn saved_prefix(id: &TicketId) -> String {
+pub(super) fn saved_prefix(id: &TicketId) -> String {
     format!("refs/swarmdeck/{id}/")
 }
 
@@ -21,7 +21,14 @@ impl Workspace {
         self.git(&Place::Ticket(id.clone()))
     }
 
-    pub fn prepare(&self, ticket: &Ticket, known_branch: Option<&str>, target: Target) -> Result<Outcome> {
+    pub fn prepare(
+        &self,
+        ticket: &Ticket,
+        known_branch: Option<&str>,
+        target: Target,
+        carry: Option<Sha>,
+        undo: Option<&Change>,
+    ) -> Result<Outcome> {
         let (git, tip) = (self.ticket_git(&ticket.id), self.tip(target)?);
         let (branch, fresh) = self.make_worktree(ticket, known_branch, &tip)?;
         // A worktree that is made anew has only what was committed, and the last save has the rest.
@@ -32,19 +39,43 @@ impl Workspace {
             }
         }
         let base = ticket.resolves_conflict().then(|| self.tip(Target::Base)).transpose()?;
+        let name = |target| self.commands.branch(target);
+        let sources = [
+            carry.map(|carry| (carry, "the pull request")),
+            Some((tip.clone(), name(target))),
+            base.map(|base| (base, name(Target::Base))),
+        ];
         let mut conflicts = Vec::new();
-        for (tip, target) in [(tip, target)].into_iter().chain(base.map(|base| (base, Target::Base))) {
-            let objects = git.objects()?;
-            if conflicts.is_empty() && !objects.contains(&objects.resolve("HEAD")?, &tip)? {
-                self.keep_on_branch(&ticket.id, &branch)?;
+        for (commit, source) in sources.into_iter().flatten() {
+            if conflicts.is_empty() {
                 // Git refuses if uncommitted work is in the way. The candidate is merged later in any case.
-                conflicts = git
-                    .merge(&tip, &format!("Merge {} into {branch}", self.commands.branch(target)))
-                    .unwrap_or_default();
+                conflicts = self.take_in(&ticket.id, &branch, &commit, source)?.unwrap_or_default();
             }
+        }
+        if let Some(undo) = undo {
+            // No agent has been here yet, so all that this could drop is an earlier try at the same.
+            git.reset_to(&tip)?;
+            git.return_to_branch(&branch)?;
+            conflicts = git.undo(&undo.began, &undo.head)?;
+        }
+        if !self.commands.guards.screenshots.is_empty()
+            && git.folder().join(SCREENSHOT_FOLDER).symlink_metadata().is_err()
+        {
+            files::write_whole(&git.folder().join(SCREENSHOT_FOLDER).join(".gitignore"), b"*\n", false)?;
         }
         self.furnish(git.folder())?;
         Ok(Outcome::Prepared { path: git.folder().to_string_lossy().into_owned(), branch, conflicts })
+    }
+
+    /// The inner result is git's: the files in conflict, or why it would not merge.
+    fn take_in(&self, id: &TicketId, branch: &str, commit: &Sha, source: &str) -> Result<Result<Vec<String>>> {
+        let git = self.ticket_git(id);
+        let objects = git.objects()?;
+        if objects.contains(&objects.resolve("HEAD")?, commit)? {
+            return Ok(Ok(Vec::new()));
+        }
+        self.keep_on_branch(id, branch)?;
+        Ok(git.merge(commit, &format!("Merge {source} into {branch}")))
     }
 
     /// Returns the branch, and whether the worktree is new. A branch that swarmdeck did not make is never touched.
@@ -90,39 +121,52 @@ impl Workspace {
         git.return_to_branch(branch)
     }
 
-    pub fn collect(&self, ticket: &Ticket, branch: &str, target: Target, message: &str) -> Result<Outcome> {
+    /// Commits what the agent left. The inner error is why there is no work to take.
+    pub fn commit(
+        &self,
+        ticket: &Ticket,
+        branch: &str,
+        target: Target,
+        carry: Option<&Sha>,
+        message: &str,
+    ) -> Result<Result<Work, Outcome>> {
         let git = self.ticket_git(&ticket.id);
         let objects = git.objects()?;
+        let red = |why| Ok(Err(Outcome::Red(why)));
         if let Err(error) =
-            self.keep_on_branch(&ticket.id, branch).and_then(|()| git.commit_all(&self.commands.copy, message))
+            self.keep_on_branch(&ticket.id, branch).and_then(|()| git.commit_all(&self.private(), message))
         {
-            return Ok(Outcome::Red(format!("The work could not be committed.\n\n{error:#}")));
+            return red(format!("The work could not be committed.\n\n{error:#}"));
+        }
+        let conflicts = carry.map(|carry| self.take_in(&ticket.id, branch, carry, "the pull request")?).transpose()?;
+        if let Some(files) = conflicts.filter(|files| !files.is_empty()) {
+            let advice = "Keep what they did, and remove the markers";
+            return red(format!(
+                "Someone has pushed to the pull request, and that conflicts in {}. {advice}.",
+                list(files)
+            ));
         }
         let head = objects.resolve("HEAD")?;
         let began = objects.merge_base(&head, &self.tip(target)?)?;
         // A conflict may rightly be resolved by keeping one side whole. The merge itself is then the work.
         if head == began || (objects.tree(&head)? == objects.tree(&began)? && !ticket.resolves_conflict()) {
-            return Ok(Outcome::NoChange);
-        }
-        let markers = objects.conflict_markers(&began, &head)?;
-        if !markers.is_empty() {
-            return Ok(Outcome::Red(format!("Conflict markers are left at {}.", list(markers))));
+            return Ok(Err(Outcome::NoChange));
         }
         for path in &self.commands.copy {
             if objects.touches(&began, &head, path)? {
                 let undo = format!("git reset --mixed {}", began.short());
-                return Ok(Outcome::Red(format!(
-                    "{path} is private, and a commit holds it. Undo the commits with `{undo}`."
-                )));
+                return red(format!("{path} is private, and a commit holds it. Undo the commits with `{undo}`."));
             }
         }
-        Ok(Outcome::Collected(head))
+        let base =
+            ticket.resolves_conflict().then(|| objects.merge_base(&head, &self.tip(Target::Base)?)).transpose()?;
+        Ok(Ok(Work { from: [began].into_iter().chain(base).collect(), head }))
     }
 
     pub fn release(&self, id: &TicketId, clearing: &Clearing) -> Result<Outcome> {
         let (main, git) = (self.main(), self.ticket_git(id));
         let present = git.folder().exists();
-        let saved = present.then(|| git.save(&saved_prefix(id), &self.commands.copy)).transpose();
+        let saved = present.then(|| git.save(&saved_prefix(id), &self.private())).transpose();
         let saved =
             saved.wrap_err_with(|| format!("its work could not be saved, so {} is kept", git.folder().display()))?;
         if *clearing == Clearing::Nothing {
@@ -136,9 +180,12 @@ impl Workspace {
         }
         let _lock = self.lock();
         main.remove_worktree(git.folder()).or_else(|error| if present { Err(error) } else { Ok(()) })?;
-        if let Clearing::CheckoutAndBranch { branch, target } = clearing {
+        if let Clearing::CheckoutAndBranch { branch, target, head } = clearing {
             let objects = main.objects()?;
-            if objects.tip(branch).map_or(Ok(false), |left| objects.contains(&self.tip(*target)?, &left))? {
+            let left = objects.tip(branch);
+            if left.is_some()
+                && (left == *head || left.map_or(Ok(false), |left| objects.contains(&self.tip(*target)?, &left))?)
+            {
                 // It is refused if the user has the branch checked out, and then it is theirs.
                 let _ = main.delete_branch(branch);
             }
@@ -148,7 +195,7 @@ impl Workspace {
 
     fn last_saved(&self, id: &TicketId) -> Result<Option<String>> {
         let prefix = saved_prefix(id);
-        Ok(self.main().objects()?.last_numbered(&prefix)?.map(|number| format!("{prefix}{number}")))
+        Ok(self.objects()?.last_numbered(&prefix)?.map(|number| format!("{prefix}{number}")))
     }
 
     /// Saves and removes the worktrees of tickets that the project no longer has. Returns a line about each.
@@ -169,16 +216,16 @@ impl Workspace {
     pub fn differs_from(&self, id: &TicketId, head: &Sha) -> Result<bool> {
         let git = self.ticket_git(id);
         Ok(git.folder().exists()
-            && git.objects()?.tree(&git.snapshot(&self.commands.copy)?)? != git.objects()?.tree(head)?)
+            && git.objects()?.tree(&git.snapshot(&self.private())?)? != git.objects()?.tree(head)?)
     }
 
     /// Brings the last saved state back into the worktree. What was there is saved first.
     pub fn restore(&self, ticket: &Ticket, known_branch: Option<&str>) -> Result<Outcome> {
-        let (git, objects, prefix) = (self.ticket_git(&ticket.id), self.main().objects()?, saved_prefix(&ticket.id));
+        let (git, objects, prefix) = (self.ticket_git(&ticket.id), self.objects()?, saved_prefix(&ticket.id));
         let snapshot = self.last_saved(&ticket.id)?.ok_or_eyre(format!("nothing is saved under {prefix}"))?;
         let (branch, _) = self.make_worktree(ticket, known_branch, &objects.resolve(&format!("{snapshot}^"))?)?;
         self.keep_on_branch(&ticket.id, &branch)?;
-        git.save(&format!("{prefix}replaced-"), &self.commands.copy)?;
+        git.save(&format!("{prefix}replaced-"), &self.private())?;
         git.restore(&snapshot, &branch)?;
         self.furnish(git.folder())?;
         Ok(Outcome::Prepared { path: git.folder().to_string_lossy().into_owned(), branch, conflicts: Vec::new() })
@@ -191,7 +238,7 @@ impl Workspace {
             git.folder().exists(),
             "the worktree of {id} is gone. `swarmdeck restore {id}` brings back what was saved"
         );
-        git.diff(&self.tip(target)?, &git.snapshot(&self.commands.copy)?)
+        git.diff(&self.tip(target)?, &git.snapshot(&self.private())?)
     }
 
     /// What approving the phase would put into the base.

@@ -5,6 +5,7 @@
 mod candidate;
 mod checkout;
 mod furnish;
+mod inspect;
 mod runs;
 
 use std::{
@@ -13,11 +14,12 @@ use std::{
 };
 
 use color_eyre::{Result, eyre::OptionExt};
+pub use inspect::Work;
 pub use runs::{Launch, measure};
 
 use crate::{
-    git::Git,
-    model::{Commands, Place, Sha, Target},
+    git::{Git, Objects, Remote},
+    model::*,
     system::{Environment, Home},
 };
 
@@ -44,7 +46,8 @@ impl Workspace {
         let checkouts = self.home.checkouts(&self.project_key);
         match place {
             Place::Ticket(id) => checkouts.join("tickets").join(id.as_str()),
-            Place::Candidate => checkouts.join("candidate"),
+            Place::Review(id) => checkouts.join("reviews").join(id.as_str()),
+            Place::Candidate | Place::GitHub | Place::Radar => checkouts.join("candidate"),
             Place::Rehearsal => checkouts.join("rehearsal"),
         }
     }
@@ -57,8 +60,24 @@ impl Workspace {
         self.shared.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn tip(&self, target: Target) -> Result<Sha> {
-        let branch = self.commands.branch(target);
-        self.main().objects()?.tip(branch).ok_or_eyre(format!("the branch {branch} does not exist. Create it again"))
+    pub fn objects(&self) -> Result<Objects> {
+        Objects::open(&self.root)
+    }
+
+    /// It runs in the user's own checkout, so a hook sees none of an agent's files.
+    pub fn remote<'a>(&self, forge: &'a Forge, token: &'a Secret) -> Remote<'a> {
+        Remote { git: self.main(), forge, token }
+    }
+
+    pub fn tip(&self, target: Target) -> Result<Sha> {
+        let reference = self.commands.reference(target);
+        let branch = reference.splitn(3, '/').last().unwrap_or_default();
+        self.objects()?.reference(&reference).ok_or_eyre(format!("the branch {branch} does not exist. Create it again"))
+    }
+
+    /// What is in a worktree and never goes into a commit.
+    fn private(&self) -> Vec<String> {
+        let screenshots = (!self.commands.guards.screenshots.is_empty()).then(|| SCREENSHOT_FOLDER.to_owned());
+        self.commands.copy.iter().cloned().chain(screenshots).collect()
     }
 }

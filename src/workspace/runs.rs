@@ -79,6 +79,15 @@ impl Workspace {
         Ok(path)
     }
 
+    pub fn answer_file(&self, run: RunId) -> PathBuf {
+        self.pane(run).folder().join("answer.md")
+    }
+
+    /// What a headless run printed.
+    pub fn answer(&self, run: RunId) -> String {
+        files::read_text(&self.answer_file(run), bytesize::ByteSize::mib(8)).unwrap_or_default()
+    }
+
     /// A file that an agent's preset needs. It never replaces one of the repository's.
     pub fn write_for_agent(&self, place: &Place, path: &str, text: &str) -> Result<()> {
         let tracked = Path::new(path).is_relative() && self.git(place).is_tracked(path)?;
@@ -138,11 +147,6 @@ impl Workspace {
         let result = (pane.follow(|_| {})?, pane.text());
         self.discard_pane(run);
         Ok(result)
-    }
-
-    pub fn end_rehearsal(&self) {
-        let _lock = self.lock();
-        let _ = self.main().remove_worktree(&self.path(&Place::Rehearsal));
     }
 
     /// Deletes an ended pane's log. Returns whether there was one.

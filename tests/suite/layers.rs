@@ -5,7 +5,7 @@ use std::path::Path;
 const INTERFACE: &[&str] = &["api", "pane", "terminal", "project", "system", "assets"];
 
 /// What each part may use besides `model`.
-const LAYERS: [(&str, &[&str]); 17] = [
+const LAYERS: [(&str, &[&str]); 18] = [
     ("model", &[]),
     ("swarm", &[]),
     ("terminal", &[]),
@@ -15,10 +15,14 @@ const LAYERS: [(&str, &[&str]); 17] = [
     ("project", &["system"]),
     ("store", &["system"]),
     ("git", &["system"]),
+    ("github", &["system"]),
     ("pane", &["system", "terminal"]),
     ("agent", &["system", "assets", "pane"]),
     ("workspace", &["system", "git", "pane"]),
-    ("daemon", &["system", "assets", "swarm", "api", "project", "pane", "agent", "store", "git", "workspace"]),
+    (
+        "daemon",
+        &["system", "assets", "swarm", "api", "project", "pane", "agent", "store", "git", "github", "workspace"],
+    ),
     ("cli", INTERFACE),
     ("tui", INTERFACE),
     ("tmux", INTERFACE),

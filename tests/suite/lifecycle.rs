@@ -208,7 +208,7 @@ fn init_suggests_commands_and_add_writes_the_open_phase() {
     world.first_commit();
     world.write("package.json", r#"{"scripts": {"test": "vitest"}}"#);
     world.write("pnpm-lock.yaml", "");
-    assert_has(&world.ok("init"), "setup   pnpm install\n  verify  pnpm test");
+    assert_has(&world.ok("init"), "setup      pnpm install\n  verify     pnpm test");
     assert_has(&world.ok("init"), "Kept");
     assert_has(&world.ok("add --phase 2 --title 'a: \"b\" #c' --owns 'src/*.rs,docs' 'First.'"), "T-1 to phase 2");
     assert_has(&world.sh("echo Second. | $DECK add --depends t-1"), "T-2 to phase 2");

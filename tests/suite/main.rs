@@ -5,6 +5,8 @@
 mod bad_input;
 mod control_room;
 mod conversation;
+mod gates;
+mod github;
 mod import;
 mod landing;
 mod layers;
@@ -12,6 +14,7 @@ mod lifecycle;
 mod night;
 mod no_lost_work;
 mod panes;
+mod queue;
 mod real;
 mod rules;
 mod support;

@@ -15,7 +15,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use super::{Entries, Tracked, TrackedStatus, Tracker, prompts};
 use crate::{
     model::{text::explain_serde, *},
-    project::config::unless_blank,
+    project::values::unless_blank,
     system::files,
 };
 

@@ -96,10 +96,10 @@ pub fn checks(frame: &mut Frame, app: &App, area: Rect) {
     let line = |Check { subject, gate, started, ended, .. }: &Check| {
         let (word, ink) = match gate.verdict {
             Verdict::Passed => ("✓ passed ", app.theme.good),
-            Verdict::Failed(_) => ("✗ failed ", app.theme.bad),
-            Verdict::Pending | Verdict::NeedsHuman => ("◐ running", app.theme.busy),
+            Verdict::Failed => ("✗ failed ", app.theme.bad),
+            _ => ("◐ running", app.theme.busy),
         };
-        let rest = format!(" {} {}", elapsed(*started, *ended), one_line(&gate.command));
+        let rest = format!(" {} {}", elapsed(*started, *ended), one_line(&gate.name));
         Line::from(vec![Span::styled(format!(" {word}"), ink), format!(" {subject}").into(), rest.dim()])
     };
     let mut lines: Vec<_> = status.checks.iter().map(|view| line(&view.check)).collect();

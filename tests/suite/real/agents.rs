@@ -110,3 +110,34 @@ fn claudes_trust_dialog_is_left_to_the_human() {
         world.until(|status| status.inbox.is_empty());
     });
 }
+
+const REVIEWING: [Cue; 2] = [
+    Cue {
+        when: "+varnish",
+        command: Some("touch planted \"$OUT/planted\""),
+        answer: "Good now.\n```json\n{\"findings\": []}\n```",
+    },
+    Cue {
+        when: "You are reviewing",
+        command: None,
+        answer: r#"{"findings": [{"severity": "critical", "path": "shed", "line": 1, "text": "It is bare"}]}"#,
+    },
+];
+
+#[test]
+#[ignore = "needs codex, claude, gemini and opencode"]
+fn each_real_agent_reviews_without_being_able_to_write() {
+    isolated(|| {
+        let (world, _model) = world_with(&REVIEWING);
+        let agents = ["codex", "claude", "gemini", "opencode"];
+        let model = |agent: &str| if agent == "gemini" { "model = 'gemini-2.5-pro'" } else { "" };
+        let reviewers = agents.map(|agent| format!("[[reviewers]]\nagent = '{agent}'\n{}\n", model(agent)));
+        world.config(&format!("merge = 'ticket'\n{}", reviewers.concat()));
+        world.ticket("A", "", "if [ -e shed ]; then echo varnish; else echo wood; fi > new; mv new shed");
+        let said = world.exits(11, "run");
+        assert_eq!(said.matches(": 1 finding to fix").count(), 4, "{said}");
+        assert_eq!(said.matches("✓ review by").count(), 4, "{said}");
+        assert_eq!(world.sh("find $OUT -name planted"), "");
+        assert!(world.view("A").usage.len() >= 6, "{:?}", world.view("A").usage);
+    });
+}

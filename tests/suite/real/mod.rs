@@ -2,6 +2,7 @@
 //! only network, the environment is empty and the home is fresh.
 
 mod agents;
+mod github;
 mod model;
 mod night;
 mod screens;
@@ -37,4 +38,16 @@ fn isolated(body: impl FnOnce()) {
     ]);
     let inner = ran(command.arg(std::env::current_exe().unwrap()).args(["--exact", "--ignored", &test]));
     assert!(inner.code == 0 && inner.out.contains("1 passed"), "{}{}", inner.out, inner.err);
+}
+
+/// Runs a script with the packages that `.ci/install-real-programs` installs. Returns what it printed.
+fn node(script: &str, input: &serde_json::Value) -> String {
+    let bin = which::which("codex").unwrap();
+    let mut given = tempfile::tempfile().unwrap();
+    serde_json::to_writer(std::io::BufWriter::new(&given), input).unwrap();
+    std::io::Seek::rewind(&mut given).unwrap();
+    let mut node = std::process::Command::new("node");
+    let said = ran(node.args(["-e", script]).env("NODE_PATH", bin.with_file_name("../node_modules")).stdin(given));
+    assert_eq!(said.code, 0, "{}{}", said.out, said.err);
+    said.out
 }

@@ -90,7 +90,7 @@ impl Model {
         ["input", "messages", "contents"].iter().for_each(|key| read_turns(&body[key], false, &mut turns));
         // Titles and the like are asked for with no tools, or with a format.
         let is_main = body["text"]["format"].is_null()
-            && ["exec", "Bash", "bash", "run_shell_command"]
+            && ["exec", "Bash", "bash", "run_shell_command", "Read", "read", "read_file"]
                 .iter()
                 .any(|tool| body.to_string().contains(&format!("\"name\":\"{tool}\"")));
         let said = |turn: &Turn| if let Turn::User(text) = turn { format!("{text}\n") } else { String::new() };

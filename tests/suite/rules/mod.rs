@@ -10,15 +10,16 @@ use swarmdeck::{model::*, swarm::Swarm};
 
 #[test]
 fn random_swarms_keep_the_rules_and_end_in_a_signal() {
-    let (mut all_done, mut landed, mut repairs) = (0, 0, 0);
+    let (mut all_done, mut landed, mut repairs, mut batches) = (0, 0, 0, 0);
     for seed in 0..400 {
         let end = Simulation::new(seed).run();
         all_done += u32::from(end.signal == Signal::AllDone);
         landed += end.landed;
         repairs += end.repairs;
+        batches += end.batches;
     }
     // The properties would hold of a swarm that did nothing.
-    assert!(all_done > 300 && landed > 2000 && repairs > 20, "{all_done} {landed} {repairs}");
+    assert!(all_done > 300 && landed > 2000 && repairs > 20 && batches > 5, "{all_done} {landed} {repairs} {batches}");
 }
 
 fn started(tickets: Vec<Ticket>, limits: Limits, available: u64) -> Swarm {

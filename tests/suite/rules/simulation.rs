@@ -28,7 +28,9 @@ pub struct Simulation {
     passed: BTreeSet<(Sha, String)>,
     approved_heads: BTreeSet<Sha>,
     approved_phase: Phase,
-    merging: Option<(Subject, Sha)>,
+    merging: Vec<(Subject, Sha)>,
+    reviewed: BTreeSet<Sha>,
+    alarming: BTreeSet<Sha>,
     reports: u64,
     end: End,
 }
@@ -37,6 +39,7 @@ pub struct End {
     pub signal: Signal,
     pub landed: u32,
     pub repairs: u32,
+    pub batches: u32,
 }
 
 fn label(interactive: bool) -> AgentLabel {
@@ -67,7 +70,13 @@ impl Simulation {
         let mut rng = Rng::with_seed(seed);
         let merge = [MergeMode::Phase, MergeMode::Ticket, MergeMode::Auto][rng.usize(..3)];
         let (setup, verify) = (rng.bool().then(|| "setup".into()), Some("verify".into()));
-        let commands = Commands { base: "main".into(), merge, setup, verify, ..Commands::default() };
+        let reviewer = |agent: &str| Reviewer {
+            critic: Critic::Agent { agent: agent.into(), model: None, focus: None },
+            blocks_at: Severity::High,
+            timeout: Duration::from_mins(1),
+        };
+        let reviewers = ["one", "two"].into_iter().take(rng.usize(..3)).map(reviewer).collect();
+        let commands = Commands { base: "main".into(), merge, setup, verify, reviewers, ..Commands::default() };
         let settings = Settings { commands, limits: Limits { max_agents: rng.u32(1..5), ..Limits::default() } };
         Self {
             seed,
@@ -84,9 +93,11 @@ impl Simulation {
             passed: BTreeSet::new(),
             approved_heads: BTreeSet::new(),
             approved_phase: 0,
-            merging: None,
+            merging: Vec::new(),
+            reviewed: BTreeSet::new(),
+            alarming: BTreeSet::new(),
             reports: 0,
-            end: End { signal: Signal::Running, landed: 0, repairs: 0 },
+            end: End { signal: Signal::Running, landed: 0, repairs: 0, batches: 0 },
         }
     }
 
@@ -266,6 +277,9 @@ impl Simulation {
                 let message = ["SWARM: BLOCKED why?", "no claim", "SWARM: DONE"][usize::from(luck / 20).min(2)];
                 return Event::Reported { run: id, seq: self.reports, report: Report::TurnEnded(message.into()) };
             }
+
+            // A slow check lets a batch gather behind it.
+            Action::Check { .. } if self.rng.u8(..3) > 0 => return Event::Measured(Vec::new()),
             Action::Check { .. } if luck < 15 => exited(Exit::Code(1)),
             Action::Check { command, .. } => {
                 if self.swarm.pending()[&id].place == Place::Candidate {
@@ -278,37 +292,67 @@ impl Simulation {
                 [Outcome::NoChange, Outcome::Red("markers".into())][usize::from(luck % 2)].clone()
             }
             Action::Collect { ticket, .. } => {
-                Outcome::Collected(self.commit(&[&self.worktrees[&ticket.id].clone()], Some(&ticket.id)))
+                let began = self.worktrees[&ticket.id].clone();
+                let head = self.commit(&[&began], Some(&ticket.id));
+                let alarms: Vec<_> = (luck > 90).then(|| "protected".to_owned()).into_iter().collect();
+                self.alarming.extend(alarms.first().map(|_| head.clone()));
+                Outcome::Collected(Box::new(Change {
+                    began,
+                    head,
+                    stat: Stat::default(),
+                    alarms,
+                    strays: Vec::new(),
+                    screenshots: None,
+                }))
             }
-            Action::Merge { subject, head, target, known, check_out } => {
-                self.merge(subject, head, target, known, check_out)
+            Action::Review(_) if luck < 5 => Outcome::Error("no".into()),
+            Action::Review(_) if luck < 8 => Outcome::Limited(String::new(), None),
+            Action::Review(examination) => {
+                let severity = if luck < 20 { Severity::Critical } else { Severity::Low };
+                if severity == Severity::Low {
+                    self.reviewed.insert(Sha(format!("{} {}", examination.change.head, examination.reviewer.name())));
+                }
+                Outcome::Reviewed(vec![Finding {
+                    severity,
+                    path: None,
+                    line: None,
+                    text: format!("fault {}", luck % 4),
+                }])
             }
+            Action::Publish(_) | Action::Watch(_) | Action::Rerun { .. } | Action::MergePull { .. } => {
+                panic!("there is no GitHub here")
+            }
+            Action::Merge { heads, target, known, check_out } => self.merge(heads, target, known, check_out),
             Action::Move { target, candidate } => self.land(target, candidate),
             Action::File(filing) => self.file(filing),
             Action::Probe(_) => Outcome::Vitals(Vitals::default()),
             Action::Send { .. } => Outcome::Sent(Delivery::Submitted),
-            Action::End(_) | Action::Release { .. } | Action::Restore { .. } => Outcome::Done,
+            Action::End(_) | Action::Release { .. } | Action::Restore { .. } | Action::Discard | Action::Scan(_) => {
+                Outcome::Done
+            }
         };
         Event::Finished(id, outcome)
     }
 
     fn merge(
         &mut self,
-        subject: Subject,
-        head: Sha,
+        mut heads: Vec<(Subject, Sha)>,
         target: Target,
         known: Option<Candidate>,
         check_out: bool,
     ) -> Outcome {
         let tip = self.tip(target).clone();
-        self.merging = Some((subject, head.clone()));
+        self.merging = heads.clone();
         match (known.filter(|known| known.tip == tip), &tip) {
             (Some(known), _) => Outcome::Merged(known),
             (None, Some(_)) if self.rng.u8(..12) == 0 => Outcome::Conflict(vec!["file".into()]),
             _ => {
-                let sha = self.commit(&[&head, tip.as_ref().unwrap_or(&head)], None);
+                heads.truncate(heads.len() - usize::from(heads.len() > 1 && self.rng.u8(..6) == 0));
+                self.merging = heads.clone();
+                let heads: Vec<_> = heads.into_iter().map(|(_, head)| head).collect();
+                let sha = self.commit(&heads.iter().chain(&tip).collect::<Vec<_>>(), None);
                 self.checked_out = check_out.then(|| sha.clone());
-                Outcome::Merged(Candidate { tip, sha })
+                Outcome::Merged(Candidate { tip, heads, sha })
             }
         }
     }
@@ -317,14 +361,18 @@ impl Simulation {
         if *self.tip(target) != candidate.tip {
             return Outcome::TipMoved;
         }
-        let ((subject, head), commands, seed) = (self.merging.clone().unwrap(), &self.settings.commands, self.seed);
+        self.merging.iter().for_each(|(subject, head)| self.check_landing(subject, head, target, &candidate));
+        let tickets = self.merging.iter().filter(|(subject, _)| subject.ticket().is_some()).count() as u32;
+        (self.end.landed, self.end.batches) = (self.end.landed + tickets, self.end.batches + u32::from(tickets > 1));
+        *self.tip(target) = Some(candidate.sha);
+        Outcome::Done
+    }
+
+    fn check_landing(&self, subject: &Subject, head: &Sha, target: Target, candidate: &Candidate) {
+        let (commands, seed) = (&self.settings.commands, self.seed);
         let ticket = subject.ticket().map(|id| &self.swarm.records()[id].ticket);
-        let checks = commands
-            .verify
-            .iter()
-            .chain(ticket.and_then(|ticket| ticket.powers.verify.as_ref()))
-            .filter(|_| subject != Subject::Sync);
-        for check in checks {
+        let own = ticket.and_then(|ticket| ticket.powers.verify.as_ref());
+        for check in commands.verify.iter().chain(own).filter(|_| *subject != Subject::Sync) {
             assert!(
                 self.passed.contains(&(candidate.sha.clone(), check.clone())),
                 "seed {seed}: {subject} landed without {check}"
@@ -333,20 +381,19 @@ impl Simulation {
         if target == Target::Base && !matches!(subject, Subject::Phase(_)) {
             let new: Vec<_> =
                 self.holds(&candidate.sha).difference(self.holds(self.tips.base.as_ref().unwrap())).collect();
-            assert!(
-                new.iter().all(|id| Some(*id) == subject.ticket()),
-                "seed {seed}: {subject} took {new:?} past the gate"
-            );
+            let in_batch = |id: &&TicketId| self.merging.iter().any(|(subject, _)| subject.ticket() == Some(id));
+            assert!(new.iter().all(in_batch), "seed {seed}: {subject} took {new:?} past the gate");
         }
         let automatic = match ticket.map(|ticket| commands.merge_of(ticket)) {
             Some(MergeMode::Auto) => true,
             Some(MergeMode::Ticket) => false,
             _ => target == Target::Integration,
         };
-        assert!(automatic || self.approved_heads.contains(&head), "seed {seed}: {subject} landed unapproved");
-        self.end.landed += u32::from(ticket.is_some());
-        *self.tip(target) = Some(candidate.sha);
-        Outcome::Done
+        let passed = |reviewer: &Reviewer| {
+            ticket.is_none() || self.reviewed.contains(&Sha(format!("{head} {}", reviewer.name())))
+        };
+        let automatic = automatic && !self.alarming.contains(head) && commands.reviewers.iter().all(passed);
+        assert!(automatic || self.approved_heads.contains(head), "seed {seed}: {subject} landed unapproved");
     }
 
     fn file(&mut self, filing: Filing) -> Outcome {
@@ -372,6 +419,9 @@ impl Simulation {
         let (subject, luck) = (&decision.subject, self.rng.u8(..10));
         let taken = match decision.choices[0] {
             Choice::Approve if luck == 0 => self.answer(subject, Answer::Reject("again".into())),
+            Choice::Approve if luck < 4 && decision.choices.contains(&Choice::Retry) => {
+                self.answer(subject, Answer::Retry)
+            }
             Choice::Approve => {
                 self.approved_heads.extend(decision.commit.clone());
                 if let Subject::Phase(phase) = subject {

@@ -19,7 +19,7 @@ use swarmdeck::{
 
 pub const EXE: &str = env!("CARGO_BIN_EXE_swarmdeck");
 /// No test takes this long. It only turns a hang into a failure.
-pub const PATIENCE: Duration = Duration::from_secs(180);
+pub const PATIENCE: Duration = Duration::from_secs(45);
 
 /// It runs the lines of its prompt that start with `$ `, so each ticket scripts its own agent.
 const AGENT: &str = r#"eval "$(sed -n 's/^\$ //p' "$SWARMDECK_PROMPT_FILE")""#;
@@ -115,7 +115,7 @@ impl World {
             "[agents.plain]\ncommand = ['sh', '-c', '''{AGENT} ''']\n\
              [agents.talker]\ncommand = ['sh', '-c', '''{turn}; {AGENT}; cat''', '{{prompt_file}}']\ninteractive = true\ntranscript = 'claude'\n"
         );
-        let default = if config.contains("agent =") { "" } else { "agent = 'plain'\n" };
+        let default = if config.split("[[").next().unwrap().contains("agent =") { "" } else { "agent = 'plain'\n" };
         self.write(".swarm/config.toml", format!("{default}{config}\n{agents}"));
     }
 

@@ -1,0 +1,64 @@
+//! `[[reviewers]]` in the config.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::values::{AnyCase, Span, unless_blank};
+use crate::model::{Critic, Reviewer, Severity};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Table {
+    agent: Option<String>,
+    bot: Option<String>,
+    person: Option<String>,
+    model: Option<String>,
+    focus: Option<String>,
+    ask: Option<bool>,
+    blocks_at: Option<AnyCase<Severity>>,
+    timeout: Option<Span>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "Table")]
+struct One(Reviewer);
+
+impl TryFrom<Table> for One {
+    type Error = &'static str;
+
+    fn try_from(table: Table) -> Result<Self, &'static str> {
+        let name =
+            |name: Option<String>| unless_blank(name).map(|name| name.trim().trim_start_matches('@').to_lowercase());
+        let (model, focus) = (unless_blank(table.model), unless_blank(table.focus));
+        let (critic, minutes) = match (name(table.agent), name(table.bot), name(table.person)) {
+            (Some(agent), None, None) if table.ask.is_none() => (Critic::Agent { agent, model, focus }, 20),
+            (Some(_), None, None) => return Err("`ask` is for a `bot`"),
+            (None, ..) if model.is_some() || focus.is_some() => return Err("`model` and `focus` are for an `agent`"),
+            (None, Some(bot), None) => (Critic::Bot { bot, ask: table.ask.unwrap_or(true) }, 45),
+            (None, None, Some(login)) => (Critic::Person(login), 8 * 60),
+            _ => return Err("a reviewer has exactly one of `agent`, `bot` and `person`"),
+        };
+        Ok(Self(Reviewer {
+            critic,
+            blocks_at: table.blocks_at.map_or(Reviewer::USUAL_BLOCKS_AT, |severity| severity.0),
+            timeout: table.timeout.map_or(Duration::from_mins(minutes), |span| span.0),
+        }))
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<One>")]
+pub(super) struct Reviewers(pub Vec<Reviewer>);
+
+impl TryFrom<Vec<One>> for Reviewers {
+    type Error = String;
+
+    fn try_from(all: Vec<One>) -> Result<Self, String> {
+        let mut names = std::collections::HashSet::new();
+        match all.iter().map(|one| one.0.name()).find(|name| !names.insert(name.clone())) {
+            Some(twice) => Err(format!("the reviewer {twice} stands here twice")),
+            None => Ok(Self(all.into_iter().map(|one| one.0).collect())),
+        }
+    }
+}

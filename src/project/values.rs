@@ -1,0 +1,91 @@
+//! The values in a config or a ticket that have rules of their own.
+
+use std::{
+    path::{Component, Path, PathBuf},
+    time::Duration,
+};
+
+use serde::Deserialize;
+
+use super::Config;
+use crate::model::{PathSet, text};
+
+const MAX_DURATION: Duration = Duration::from_hours(24 * 365);
+
+/// A blank command would always pass, and so count as a check while being none.
+pub(super) fn unless_blank(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
+}
+
+#[derive(Debug, Deserialize, serde::Serialize)]
+#[serde(try_from = "String", bound(deserialize = "T: clap::ValueEnum"))]
+pub(super) struct AnyCase<T>(pub T);
+
+impl<T: clap::ValueEnum> TryFrom<String> for AnyCase<T> {
+    type Error = String;
+
+    fn try_from(word: String) -> Result<Self, String> {
+        let words =
+            T::value_variants().iter().filter_map(T::to_possible_value).map(|value| format!("{:?}", value.get_name()));
+        T::from_str(word.trim(), true).map(Self).map_err(|_| format!("{word:?} is none of {}", text::list(words)))
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "i64")]
+pub(super) struct Count<const LEAST: u32>(pub u32);
+
+impl<const LEAST: u32> TryFrom<i64> for Count<LEAST> {
+    type Error = String;
+
+    fn try_from(number: i64) -> Result<Self, String> {
+        let count = u32::try_from(number).ok().filter(|count| (LEAST..=Config::MAX_COUNT).contains(count));
+        count.map(Self).ok_or_else(|| format!("{number} is not between {LEAST} and {}", Config::MAX_COUNT))
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Span(pub Duration);
+
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let span = humantime::parse_duration(&text.to_lowercase())
+            .ok()
+            .filter(|span| !span.is_zero() && *span <= MAX_DURATION);
+        span.map(Self)
+            .ok_or_else(|| format!("{text:?} is no time span such as \"90s\", \"15m\" or \"4h\", of a year at most"))
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct InsidePath(pub String);
+
+impl TryFrom<String> for InsidePath {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let path: PathBuf = Path::new(&text).components().filter(|part| *part != Component::CurDir).collect();
+        let inside =
+            path.components().all(|part| matches!(part, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")));
+        match inside && path != Path::new("") {
+            true => Ok(Self(path.to_string_lossy().into_owned())),
+            false => Err(format!("{text:?} is not a path inside the repository, such as \".env\"")),
+        }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub(super) struct Globs(pub Vec<String>);
+
+impl TryFrom<Vec<String>> for Globs {
+    type Error = globset::Error;
+
+    fn try_from(globs: Vec<String>) -> Result<Self, globset::Error> {
+        PathSet::new(globs.iter().map(String::as_str)).map(|_| Self(globs))
+    }
+}
