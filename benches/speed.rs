@@ -12,7 +12,8 @@ use support::{EXE, World};
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let benches: [(&str, fn()); 4] = [("handoff", handoff), ("commands", commands), ("room", room), ("output", output)];
+    let benches: [(&str, fn()); 5] =
+        [("handoff", handoff), ("queue", queue), ("commands", commands), ("room", room), ("output", output)];
     benches
         .iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
@@ -52,6 +53,13 @@ fn handoff() {
             .map(|number| at(format!("began{number}")).duration_since(at(format!("ended{}", number - 1))).unwrap());
         println!("hand-off, {files} files: {:.0?}", median(gaps.collect()));
     }
+}
+
+/// Seven tickets that finish together, with a check that takes five seconds.
+fn queue() {
+    let world = World::new("merge = 'auto'\nverify = 'sleep 5'");
+    (0..7).for_each(|number| world.ticket(&format!("T{number}"), "", "touch $SWARMDECK_TICKET"));
+    println!("seven tickets through a check of 5 s: {:.1?}", timed(1, || drop(world.ok("run"))));
 }
 
 /// Ten phases, in which each ticket waits for two earlier ones.
