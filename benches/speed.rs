@@ -12,8 +12,14 @@ use support::{EXE, World};
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let benches: [(&str, fn()); 5] =
-        [("handoff", handoff), ("queue", queue), ("commands", commands), ("room", room), ("output", output)];
+    let benches: [(&str, fn()); 6] = [
+        ("notes", notes),
+        ("handoff", handoff),
+        ("queue", queue),
+        ("commands", commands),
+        ("room", room),
+        ("output", output),
+    ];
     benches
         .iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
@@ -60,6 +66,31 @@ fn queue() {
     let world = World::new("merge = 'auto'\nverify = 'sleep 5'");
     (0..7).for_each(|number| world.ticket(&format!("T{number}"), "", "touch $SWARMDECK_TICKET"));
     println!("seven tickets through a check of 5 s: {:.1?}", timed(1, || drop(world.ok("run"))));
+}
+
+/// Notes of 300 words, drawn from 20,000 with the frequencies of real text. Each figure is a whole run of the command.
+fn notes() {
+    for count in [100, 10_000] {
+        let (world, mut random) = (World::new("context = ['../vault']"), fastrand::Rng::with_seed(1));
+        for note in 0..count {
+            let text: String = (0..300).map(|_| format!("w{} ", 20_000f64.powf(random.f64()) as u32)).collect();
+            world.write(format!("../vault/{}/{note}.md", note % 40), text);
+        }
+        let search = |words: &str| drop(world.ok(&format!("search {words}")));
+        println!("{count} notes, indexing: {:.0?}", timed(1, || search("w500")));
+        for (what, words) in [
+            ("rare words", "w900 w4000"),
+            ("the commonest words", "w1 w2 w3"),
+            ("a sentence", "w1 w7 w60 w333 w4000 nothing"),
+        ] {
+            println!("{count} notes, {what}: {:.1?}", timed(9, || search(words)));
+        }
+        let edited = || {
+            world.write("../vault/0/0.md", random.u64(..).to_string());
+            search("w500")
+        };
+        println!("{count} notes, after an edit: {:.1?}", timed(9, edited));
+    }
 }
 
 /// Ten phases, in which each ticket waits for two earlier ones.

@@ -5,12 +5,14 @@ use std::{io::ErrorKind, path::Path, process::ExitCode};
 use clap::Parser;
 use color_eyre::Result;
 use swarmdeck::{
+    alert,
+    api::{Client, Selector},
     cli::{self, Arguments, Command, DaemonCommand},
-    daemon, demo,
-    model::text::printable,
+    daemon, demo, mcp,
+    model::{Channel, Restraint, text::printable},
     pane,
     system::Home,
-    tmux, tui,
+    telegram, tmux, tui,
 };
 
 fn main() -> ExitCode {
@@ -44,10 +46,32 @@ fn run() -> Result<ExitCode> {
         None => tui::control_room(client)?,
         Some(Command::Attach { name }) => tui::attach(&home, cli::live_pane(&client, &name)?)?,
         Some(Command::Shell { name, command }) => tui::attach(&home, cli::open_shell(&home, name, command)?)?,
-        Some(Command::Daemon(DaemonCommand::Run { detach })) => daemon::run(home, detach)?,
+        Some(Command::Daemon(DaemonCommand::Run { detach })) => {
+            daemon::run(home.clone(), detach, || start_couriers(&home))?
+        }
+        Some(Command::Chat) => tui::attach(&home, cli::open_chat(&client)?)?,
+        Some(Command::Mcp { skill: true, .. }) => {
+            std::io::Write::write_all(&mut std::io::stdout(), mcp::SKILL.as_bytes())?
+        }
+        Some(Command::Mcp { read_only: true, .. }) => mcp::serve(client, Restraint::ReadOnly)?,
+        Some(Command::Mcp { allow_approve: true, .. }) => mcp::serve(client, Restraint::Delegate)?,
+        Some(Command::Mcp { .. }) => mcp::serve(client, Restraint::Orchestrator)?,
         Some(Command::Demo { headless }) => demo::run(&home, headless)?,
         Some(Command::DemoAgent { prompt_file }) => demo::agent(&prompt_file)?,
         Some(command) => return cli::run(&client, command, arguments.json),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// They are clients of the daemon, and run in its process so that there is one of each.
+fn start_couriers(home: &Home) {
+    let couriers: [fn(&Client); 3] = [
+        telegram::run,
+        |client| alert::deliver(client, Channel::Desktop, alert::to_desktop),
+        |client| alert::deliver(client, Channel::Command, alert::to_command),
+    ];
+    for courier in couriers {
+        let client = Client::new(home, Selector::Around("/".into()), false);
+        std::thread::spawn(move || courier(&client));
+    }
 }

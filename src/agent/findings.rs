@@ -20,14 +20,29 @@ struct Said {
     text: String,
 }
 
-/// Only the last object with `findings` counts. If that cannot be read, an earlier one does not stand in for it.
+/// A model may quote an empty list before or after its answer, so the last list with anything in it counts.
 pub fn read_findings(answer: &str) -> Result<Vec<Finding>, String> {
-    let keys = answer.rmatch_indices("\"findings\"").map(|(at, _)| answer[..at].trim_end());
-    let start = keys.filter_map(|before| before.strip_suffix('{')).next().ok_or("its answer has no `findings`")?;
-    let parsed = Answer::deserialize(&mut serde_json::Deserializer::from_str(&answer[start.len()..]));
+    let (mut lists, mut end) = (Vec::new(), 0);
+    for (at, _) in answer.match_indices('{') {
+        let mut values = serde_json::Deserializer::from_str(&answer[at..]).into_iter::<serde_json::Value>();
+        if let Some(Ok(value)) = (at >= end)
+            .then(|| values.next())
+            .flatten()
+            .filter(|it| it.as_ref().is_ok_and(|it| it.get("findings").is_some()))
+        {
+            end = at + values.byte_offset();
+            lists.push(value);
+        }
+    }
+    let last = lists.iter().rfind(|list| list["findings"] != serde_json::json!([])).or(lists.last());
+    let last = last
+        .filter(|_| !answer[end..].contains("\"findings\":"))
+        .ok_or("its answer has no `findings` that can be read")?;
+    let parsed = Answer::deserialize(last);
     let read = |said: Said| {
         let severity = <Severity as clap::ValueEnum>::from_str(said.severity.trim(), true);
         Ok(Finding {
+            review: None,
             severity: severity.map_err(|_| format!("{:?} is no severity", said.severity))?,
             path: said.path.as_deref().map(printable).filter(|path| !path.is_empty()),
             line: said.line.to_string().trim_matches('"').parse().ok(),
@@ -48,5 +63,7 @@ mod tests {
         assert_eq!(count(r#"{"findings": []} No, wait: {"findings": [{"severity": "#), None);
         assert_eq!(count(r#"{"findings": [{"severity": "blocker", "text": "x"}]}"#), None);
         assert_eq!(count("Looks good to me."), None);
+        let late = r#"{"findings": []} {"summary": "no", "findings": [{"severity": "low", "text": "x"}]}, not {"findings": []}"#;
+        assert_eq!(count(late), Some(1));
     }
 }

@@ -10,6 +10,7 @@ use color_eyre::{
     eyre::{OptionExt, bail, ensure, eyre},
 };
 
+use super::Tools;
 use crate::{
     assets::{self, PRESETS},
     model::{text::suggestion, *},
@@ -33,6 +34,8 @@ pub struct Agent {
 pub enum Duty {
     Write,
     Read,
+    /// It reads, and has MCP servers.
+    Orchestrate,
 }
 
 /// What the placeholders in a preset stand for.
@@ -44,6 +47,7 @@ pub struct Invocation<'a> {
     pub effort: Option<&'a str>,
     pub conversation: Option<&'a str>,
     pub headless: bool,
+    pub tools: Option<&'a Tools>,
     pub repo: &'a Path,
     pub git_dir: &'a Path,
 }
@@ -98,15 +102,19 @@ impl Agent {
             spec.command.first().ok_or_else(|| eyre!("the `command` of [agents.{name}] is empty. Name a program"))?;
         let program = which(program).map_err(|_| eyre!("the agent `{name}` runs `{program}`, which is not on PATH or not executable. Install it, or choose another `agent`"))?;
         let permission_args = match (&spec.sandbox, commands.permissions) {
-            _ if duty == Duty::Read => {
+            _ if duty != Duty::Write => {
                 let is_preset = spec.sandbox.is_some() || spec.interactive;
                 ensure!(
                     spec.read_only.is_some() || !is_preset,
                     "`{name}` has no `read_only` table, so it cannot review or orchestrate. Choose another agent"
                 );
-                let ReadOnlySpec { args, env } = spec.read_only.clone().unwrap_or_default();
+                let ReadOnlySpec { args, env, mcp_args } = spec.read_only.clone().unwrap_or_default();
+                ensure!(
+                    duty == Duty::Read || mcp_args.is_some() || !is_preset,
+                    "`{name}` cannot be given MCP servers, so it cannot orchestrate. Choose another agent"
+                );
                 spec.env.extend(env);
-                args
+                [mcp_args.filter(|_| duty == Duty::Orchestrate).unwrap_or_default(), args].concat()
             }
             (None, _) => Vec::new(),
             (Some(sandbox), Permissions::Bypass) => sandbox.bypass_args.clone(),
@@ -153,6 +161,8 @@ impl Agent {
             .any(|tmp| ours.iter().any(|path| path.starts_with(&tmp)));
         let tmp = if tmp_is_unsafe { invocation.prompt_file.with_file_name("tmp") } else { usual };
         Home::make_private(&tmp)?;
+        let none = Tools::default();
+        let tools = invocation.tools.unwrap_or(&none);
         let values = [
             ("tmp", &*tmp.to_string_lossy()),
             ("tmp_is_unsafe", if tmp_is_unsafe { "true" } else { "false" }),
@@ -166,6 +176,9 @@ impl Agent {
             ("repo", &invocation.repo.to_string_lossy()),
             ("git_dir", &invocation.git_dir.to_string_lossy()),
             ("hook", &hook),
+            ("mcp_json", &tools.as_json()),
+            ("mcp_toml", &tools.as_toml()),
+            ("mcp_rules", &tools.as_claude_rules()),
         ];
         let mentions =
             |placeholder| spec.command.iter().chain(&spec.prompt_args).any(|argument| argument.contains(placeholder));
@@ -206,7 +219,7 @@ impl Agent {
         let pair = |(name, value): (&String, &String)| (fill(name, &values), fill(value, &values));
         Ok(CommandLine {
             argv,
-            variables: spec.env.iter().map(pair).collect(),
+            variables: spec.env.iter().map(pair).chain(tools.variables.clone()).collect(),
             files: spec.files.iter().map(pair).collect(),
             types_prompt,
         })

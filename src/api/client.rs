@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Envelope, Events, Failure, Reply, Request, Selector};
 use crate::{
-    model::Power,
+    model::{Power, Restraint},
     system::{Home, process, wire::Connection},
 };
 
@@ -29,12 +29,35 @@ pub struct Client {
     home: Home,
     project: Selector,
     may_start: bool,
+    restraint: Restraint,
 }
 
 impl Client {
     /// With `may_start` unset, a missing daemon is the error [`Stopped`].
     pub fn new(home: &Home, project: Selector, may_start: bool) -> Self {
-        Self { home: home.clone(), project, may_start }
+        Self { home: home.clone(), project, may_start, restraint: Restraint::None }
+    }
+
+    pub fn restrained(self, restraint: Restraint) -> Self {
+        Self { restraint, ..self }
+    }
+
+    pub fn for_project(&self, project: Selector) -> Self {
+        Self { project, ..self.clone() }
+    }
+
+    /// Returns when the project is no longer at this version, or when the time is up.
+    pub fn wait(&self, version: u64, longest: Duration) -> Result<()> {
+        let mut connection = self.connect()?;
+        connection.stream().set_read_timeout(Some(longest))?;
+        connection.send(&self.envelope(Request::Wait { version }))?;
+        // Whatever went wrong, the next request says so.
+        let _ = connection.receive::<Reply<u64>>();
+        Ok(())
+    }
+
+    fn envelope(&self, request: Request) -> Envelope {
+        Envelope { project: self.project.clone(), request, restraint: self.restraint }
     }
 
     pub fn home(&self) -> &Home {
@@ -46,7 +69,7 @@ impl Client {
     }
 
     pub fn call<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        let envelope = Envelope { project: self.project.clone(), request };
+        let envelope = self.envelope(request);
         let exchange =
             |mut connection: Connection| connection.send(&envelope).and_then(|()| connection.receive::<Reply<T>>());
         let mut reply = exchange(self.connect()?);

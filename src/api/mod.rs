@@ -1,11 +1,13 @@
 //! What every interface may ask of the daemon, so that each behaviour is written once.
 
 mod client;
+mod tickets;
 
 use std::path::PathBuf;
 
 pub use client::{Client, Stopped};
 use serde::{Deserialize, Serialize};
+pub use tickets::{NewTicket, Patch};
 
 use crate::{model::*, system::Environment};
 
@@ -13,6 +15,7 @@ use crate::{model::*, system::Environment};
 pub struct Envelope {
     pub project: Selector,
     pub request: Request,
+    pub restraint: Restraint,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,19 +34,98 @@ pub enum Request {
     /// Nothing. The agents carry on.
     Shutdown,
     /// A list of [`Imported`]. `path` is absolute.
-    Import { path: PathBuf },
+    Import {
+        path: PathBuf,
+        tag: Option<String>,
+    },
+    /// A list of [`Issue`]s.
+    Issues {
+        label: String,
+        environment: Environment,
+    },
+    /// [`Imported`]
+    ImportIssues(Vec<Issue>),
     /// [`Initialised`]
-    Init { network: bool, environment: Environment },
+    Init {
+        network: bool,
+        environment: Environment,
+    },
     /// A list of [`Diagnosis`].
-    Doctor { environment: Environment },
+    Doctor {
+        environment: Environment,
+    },
     /// A line about each thing that was removed or kept.
     Clean,
-    /// [`Added`]
+    /// A list of [`Added`], for each of these three.
     Add(Box<NewTicket>),
+    Draft(Vec<Patch>),
+    Edit(Box<Patch>),
+    /// The ids, for each of these two. None means all that were proposed.
+    Accept {
+        ids: Vec<String>,
+    },
+    Discard {
+        ids: Vec<String>,
+    },
+    /// [`Conclusion`], once the orchestrator has finished.
+    Plan {
+        text: String,
+        accept: bool,
+        environment: Environment,
+    },
+    /// The [`PaneKey`] of the orchestrator's chat, once that is open.
+    Chat {
+        environment: Environment,
+    },
+    /// Nothing. The orchestrator's answer comes as an entry.
+    Tell {
+        text: String,
+    },
+    /// A list of [`Passage`]s.
+    Search {
+        query: String,
+        limit: u32,
+    },
+    /// Its text.
+    Note {
+        source: String,
+    },
+    /// A list of [`Stats`].
+    Stats,
+    /// [`Digest`]. The default is the last day's.
+    Digest {
+        since: Option<jiff::Timestamp>,
+    },
+    /// Its bytes, in Base64.
+    Screenshot {
+        commit: Sha,
+        name: String,
+    },
+    /// [`Outgoing`] once there is one, or nothing when the settings have changed.
+    NextAlert {
+        channel: Channel,
+    },
+    /// A list of the ticket's newest [`Entry`]s.
+    Timeline {
+        ticket: String,
+    },
+    /// Nothing, for each of these three.
+    TestAlert,
+    Delivered {
+        alert: i64,
+    },
+    ChannelTrouble {
+        channel: Channel,
+        sending: bool,
+        trouble: Option<String>,
+    },
     /// The tracker.
     Export,
     /// Nothing. Runs get this environment.
-    Start { environment: Environment, until: Option<jiff::Timestamp> },
+    Start {
+        environment: Environment,
+        until: Option<jiff::Timestamp>,
+    },
     /// Nothing.
     Pause,
     /// [`Status`]
@@ -51,19 +133,36 @@ pub enum Request {
     /// [`Dispatch`]
     Dispatch,
     /// [`Forecast`]
-    Forecast { environment: Environment },
+    Forecast {
+        environment: Environment,
+    },
     /// [`Events`]. With no `after`, only the position.
-    Events { after: Option<u64> },
+    Events {
+        after: Option<u64>,
+    },
     /// The project's version, once it is no longer this one.
-    Wait { version: u64 },
+    Wait {
+        version: u64,
+    },
     /// [`Delivery`]
-    Send { ticket: String, text: String, now: bool },
+    Send {
+        ticket: String,
+        text: String,
+        now: bool,
+    },
     /// The [`Entry`]s that came of it. No subject means the open phase.
-    Answer { subject: Option<String>, answer: Answer },
+    Answer {
+        subject: Option<String>,
+        answer: Answer,
+    },
     /// [`TicketFiles`]
-    Files { ticket: String },
+    Files {
+        ticket: String,
+    },
     /// A patch. No subject means the open phase.
-    Diff { subject: Option<String> },
+    Diff {
+        subject: Option<String>,
+    },
 }
 
 impl Request {
@@ -71,15 +170,22 @@ impl Request {
         match self {
             Self::Info | Self::Export | Self::Status | Self::Dispatch | Self::Forecast { .. } => Power::Read,
             Self::Events { .. } | Self::Wait { .. } | Self::Files { .. } | Self::Diff { .. } => Power::Read,
+            Self::Stats | Self::Digest { .. } | Self::Timeline { .. } => Power::Read,
+            Self::Search { .. } | Self::Note { .. } | Self::Screenshot { .. } => Power::Know,
+            Self::Add(_) | Self::Draft(_) | Self::Edit(_) | Self::Send { .. } => Power::Steer,
+            Self::Answer { answer: Answer::Retry | Answer::Stop, .. } => Power::Steer,
+            Self::Answer { .. } | Self::Accept { .. } | Self::Discard { .. } => Power::Decide,
             Self::Shutdown
             | Self::Init { .. }
             | Self::Doctor { .. }
             | Self::Clean
-            | Self::Add(_)
             | Self::Start { .. }
-            | Self::Pause
-            | Self::Send { .. } => Power::Steer,
-            Self::Import { .. } | Self::Answer { .. } => Power::Decide,
+            | Self::Pause => Power::Own,
+            Self::Import { .. } | Self::Issues { .. } | Self::ImportIssues(_) => Power::Own,
+            Self::Plan { .. } | Self::Chat { .. } | Self::Tell { .. } => Power::Own,
+            Self::TestAlert | Self::NextAlert { .. } | Self::Delivered { .. } | Self::ChannelTrouble { .. } => {
+                Power::Own
+            }
         }
     }
 }
@@ -92,48 +198,6 @@ pub enum Failure {
     Refused(String),
     /// The daemon is stopping because it was asked to.
     Stopping,
-}
-
-/// A ticket that may leave its id and its phase to the project.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
-pub struct NewTicket {
-    /// Its id and file name [default: the next free T-number]
-    #[arg(long)]
-    pub id: Option<TicketId>,
-    #[arg(long)]
-    pub title: Option<String>,
-    #[arg(skip)]
-    pub prompt: String,
-    /// Tickets that must land first
-    #[arg(long, value_delimiter = ',', value_name = "IDS")]
-    pub depends: Vec<TicketId>,
-    /// [default: the open phase]
-    #[arg(long)]
-    pub phase: Option<Phase>,
-    /// Paths that no other ticket in flight may own
-    #[arg(long, value_delimiter = ',', value_name = "PATHS")]
-    pub owns: Vec<String>,
-    #[arg(long)]
-    pub agent: Option<String>,
-    #[arg(long)]
-    pub model: Option<String>,
-    #[arg(long)]
-    pub effort: Option<String>,
-    #[arg(long)]
-    pub kind: Option<String>,
-    /// Higher goes first
-    #[arg(long, default_value_t = 0, allow_negative_numbers = true)]
-    pub priority: i64,
-    #[arg(long)]
-    pub branch: Option<String>,
-    #[arg(long, ignore_case = true)]
-    pub merge: Option<MergeMode>,
-    /// A check to run as well as the project's
-    #[arg(long, value_name = "COMMAND")]
-    pub verify: Option<String>,
-    /// Keep it from starting
-    #[arg(long)]
-    pub draft: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -165,6 +229,7 @@ pub struct Added {
     pub id: TicketId,
     pub path: PathBuf,
     pub phase: Phase,
+    pub draft: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -182,6 +247,12 @@ pub struct Imported {
     pub for_you: Vec<TicketId>,
     /// They are done, but their commits are not in the base branch.
     pub unmerged: Vec<TicketId>,
+    /// They arrived as drafts, each for this reason.
+    pub doubts: Vec<(TicketId, String)>,
+    /// Their own `verify` waits for approval.
+    pub untrusted: Vec<TicketId>,
+    /// What could not be carried over.
+    pub left_out: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -195,9 +266,10 @@ pub struct Events {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TicketFiles {
-    pub id: TicketId,
+    pub ticket: Ticket,
     pub file: PathBuf,
-    pub prompt: String,
+    pub setbacks: Vec<String>,
+    pub guidance: Guidance,
     /// Oldest first.
     pub runs: Vec<(PastRun, PaneKey)>,
 }
@@ -218,5 +290,41 @@ impl std::fmt::Display for Diagnosis {
             self.what,
             self.detail.replace('\n', "\n       ")
         )
+    }
+}
+
+/// An alert on its way out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outgoing {
+    pub id: i64,
+    pub project: String,
+    pub root: PathBuf,
+    pub entry: Entry,
+    pub decision: Option<Decision>,
+}
+
+impl Outgoing {
+    /// At most `bytes` long. What is cut is the middle of the evidence, and never the link.
+    pub fn text(&self, bytes: usize) -> String {
+        let (lead, body, link) = match &self.decision {
+            Some(Decision { id, title, evidence, commit, link, .. }) => {
+                let at = commit.as_ref().map(|commit| format!(" at {}", commit.short())).unwrap_or_default();
+                (
+                    format!("{id} {title}{at}\n\n"),
+                    evidence.clone(),
+                    link.iter().map(|url| format!("\n\n{url}")).collect(),
+                )
+            }
+            None if self.entry.ticket.is_none() => (String::new(), self.entry.text.clone(), String::new()),
+            None => (String::new(), self.entry.to_string(), String::new()),
+        };
+        let lead = format!("[{}] {lead}", text::head(&self.project, 100));
+        let room = bytes.saturating_sub(lead.len() + link.len() + 8);
+        let body = if body.len() <= room {
+            body
+        } else {
+            format!("{}\n…\n{}", text::head(&body, room / 2), text::tail(&body, room / 2))
+        };
+        text::printable(&(lead + &body + &link))
     }
 }

@@ -23,7 +23,8 @@ const BUILT_IN: &[(&str, &str)] = built_in! {
         "bots/claude.toml" "bots/codex.toml" "bots/copilot.toml" "bots/gemini.toml";
     "../../": "prompts/commit.md" "prompts/conflicts.md" "prompts/fix.md" "prompts/merge.md" "prompts/nudge.md"
         "prompts/pull-request.md" "prompts/redirect.md" "prompts/repair.md" "prompts/resume.md" "prompts/review.md"
-        "prompts/stalled.md" "prompts/work.md"
+        "prompts/chat.md" "prompts/design.md" "prompts/message.md" "prompts/orchestrator.md" "prompts/plan.md"
+        "prompts/rewrite.md" "prompts/schedule.md" "prompts/stalled.md" "prompts/work.md"
         "themes/default.toml";
 };
 

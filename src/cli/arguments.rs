@@ -50,7 +50,11 @@ pub enum Command {
         network: bool,
     },
     /// Try everything that a swarm will need: git, the agents, the sandbox, the checks, memory and disk
-    Doctor,
+    Doctor {
+        /// Only send a test alert
+        #[arg(long)]
+        alert: bool,
+    },
     /// Save and remove worktrees that nothing needs, and delete old logs
     Clean,
     /// Have the system start the daemon
@@ -66,8 +70,55 @@ pub enum Command {
         #[command(flatten)]
         ticket: Box<NewTicket>,
     },
-    /// Bring in a tracker, a projects.json, or the folder of one
-    Import { path: PathBuf },
+    /// Bring in a tracker, beads, Task Master's tasks, active-tasks.json or GitHub's issues
+    Import {
+        /// The file, or its folder
+        #[arg(required_unless_present = "github")]
+        path: Option<PathBuf>,
+        /// The open issues with this label
+        #[arg(long, value_name = "LABEL", conflicts_with = "path")]
+        github: Option<String>,
+        /// Which of Task Master's tags [default: master]
+        #[arg(long)]
+        tag: Option<String>,
+    },
+    /// Have the orchestrator turn a request into draft tickets
+    Plan {
+        text: String,
+        /// Let them run without a look
+        #[arg(long)]
+        accept: bool,
+    },
+    /// Talk with the orchestrator in its own pane
+    Chat,
+    /// Let drafts run
+    Accept(Drafts),
+    /// Move drafts to .swarm/discarded
+    Discard(Drafts),
+    /// Search your notes, and what earlier tickets taught
+    Search {
+        #[arg(required = true)]
+        words: Vec<String>,
+    },
+    /// The first-try rate, time and cost, by agent and kind
+    Stats,
+    /// What landed, what it cost and what waits
+    Digest {
+        #[arg(long, default_value = "24h", value_parser = humantime::parse_duration, value_name = "SPAN")]
+        since: std::time::Duration,
+    },
+    /// Serve MCP on standard input and output
+    Mcp {
+        /// Leave out every tool that changes anything
+        #[arg(long)]
+        read_only: bool,
+        /// Add the tools that accept drafts, approve and reject
+        #[arg(long, conflicts_with = "read_only")]
+        allow_approve: bool,
+        /// Print the skill file, and serve nothing
+        #[arg(long, exclusive = true)]
+        skill: bool,
+    },
     /// Print the project as a tracker
     Export,
     /// Let the project dispatch in the background, under its config as it now is
@@ -167,6 +218,15 @@ pub enum Command {
     Hook,
     #[command(hide = true)]
     DemoAgent { prompt_file: PathBuf },
+}
+
+#[derive(clap::Args)]
+pub struct Drafts {
+    #[arg(required_unless_present = "all")]
+    pub ids: Vec<String>,
+    /// All that the orchestrator, MCP or an import has proposed
+    #[arg(long, conflicts_with = "ids")]
+    all: bool,
 }
 
 #[derive(Subcommand)]

@@ -3,6 +3,7 @@
 mod arguments;
 mod daemon;
 mod follow;
+mod orchestra;
 mod output;
 mod panes;
 mod report;
@@ -16,6 +17,7 @@ use color_eyre::{
     Result,
     eyre::{bail, ensure},
 };
+pub use orchestra::open_chat;
 use output::Output;
 pub use panes::{live_pane, open_shell};
 
@@ -29,12 +31,23 @@ pub fn run(client: &Client, command: Command, json: bool) -> Result<ExitCode> {
     let out = Output { json };
     match command {
         Command::Init { network } => setup::init(client, out, network)?,
-        Command::Doctor => return upkeep::doctor(client, out),
+        Command::Doctor { alert: true } => upkeep::test_alert(client, out)?,
+        Command::Doctor { .. } => return upkeep::doctor(client, out),
         Command::Clean => upkeep::clean(client, out)?,
         Command::Service(_) => upkeep::install_service(client, out)?,
         Command::Spend => report::spend(client, out)?,
         Command::Add { prompt, ticket } => setup::add(client, out, prompt, ticket)?,
-        Command::Import { path } => return setup::import(client, out, &path),
+        Command::Import { path, github, tag } => return setup::import(client, out, path, github, tag),
+        Command::Plan { text, accept } => return orchestra::plan(client, out, text, accept),
+        Command::Accept(drafts) => {
+            orchestra::settle_drafts(client, out, Request::Accept { ids: drafts.ids }, "accepted")?
+        }
+        Command::Discard(drafts) => {
+            orchestra::settle_drafts(client, out, Request::Discard { ids: drafts.ids }, "moved to .swarm/discarded")?
+        }
+        Command::Search { words } => orchestra::search(client, out, &words)?,
+        Command::Stats => orchestra::stats(client, out)?,
+        Command::Digest { since } => orchestra::digest(client, out, since)?,
         Command::Export => setup::export(client)?,
         Command::Start { until } => steer(client, out, Request::Start { environment: environment(), until })?,
         Command::Pause => steer(client, out, Request::Pause)?,
@@ -64,6 +77,8 @@ pub fn run(client: &Client, command: Command, json: bool) -> Result<ExitCode> {
         Command::Hook => panes::hook()?,
         Command::Tmux { .. } => bail!("`tmux` takes none of swarmdeck's own options. Put it first"),
         Command::Daemon(DaemonCommand::Run { .. })
+        | Command::Chat
+        | Command::Mcp { .. }
         | Command::Demo { .. }
         | Command::DemoAgent { .. }
         | Command::Attach { .. }

@@ -65,8 +65,12 @@ pub fn logs(client: &Client, out: Output, name: &str, follow: bool, attempt: Opt
     };
     let last = ticket.runs.last().map_or(0, |(run, _)| run.attempt);
     let first = attempt.unwrap_or(last);
-    ensure!(follow || last > 0, "{} has not run yet. `swarmdeck dispatch` says why", ticket.id);
-    ensure!(attempt.is_none_or(|wanted| (1..=last).contains(&wanted)), "{} has had attempts 1 to {last}", ticket.id);
+    ensure!(follow || last > 0, "{} has not run yet. `swarmdeck dispatch` says why", ticket.ticket.id);
+    ensure!(
+        attempt.is_none_or(|wanted| (1..=last).contains(&wanted)),
+        "{} has had attempts 1 to {last}",
+        ticket.ticket.id
+    );
     let mut shown = 0;
     loop {
         let wanted =
@@ -74,7 +78,7 @@ pub fn logs(client: &Client, out: Output, name: &str, follow: bool, attempt: Opt
         let wanted: Vec<_> = wanted.collect();
         for (run, key) in &wanted[shown..] {
             if !out.json && (wanted.len() > 1 || follow) {
-                output::write(&format!("── {} {}, attempt {} ──\n", ticket.id, run.role, run.attempt))?;
+                output::write(&format!("── {} {}, attempt {} ──\n", ticket.ticket.id, run.role, run.attempt))?;
             }
             show(key)?;
         }
@@ -87,7 +91,7 @@ pub fn logs(client: &Client, out: Output, name: &str, follow: bool, attempt: Opt
         let known = std::mem::replace(&mut ticket, files()?).runs.len();
         if ticket.runs.len() == known {
             let open = |status| matches!(status, TicketStatus::Todo | TicketStatus::Running);
-            if first < last || !status.tickets.iter().any(|view| view.id == ticket.id && open(view.status)) {
+            if first < last || !status.tickets.iter().any(|view| view.id == ticket.ticket.id && open(view.status)) {
                 return Ok(());
             }
             client.call::<u64>(Request::Wait { version })?;

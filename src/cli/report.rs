@@ -10,12 +10,7 @@ use crate::{
 };
 
 fn headline(status: &Status) -> String {
-    let done = status.tickets.iter().filter(|ticket| ticket.is_finished()).count();
-    let Status { project, signal, phase, last_phase, agents, max_agents, .. } = status;
-    let line = format!(
-        "{project}: {signal}, phase {phase} of {last_phase}, {done} of {} finished, {agents} of {max_agents} agents\n",
-        status.tickets.len()
-    );
+    let line = status.headline() + "\n";
     let spend = (status.spend.tokens > 0).then(|| format!("spent: {}; today: {}\n", status.spend, status.spend_today));
     let quotas = status.quotas.iter().map(|(agent, quota)| {
         let resets = quota.resets.to_zoned_datetime(jiff::tz::TimeZone::system());

@@ -2,7 +2,7 @@
 
 use std::{
     io::{IsTerminal, Read},
-    path::Path,
+    path::PathBuf,
     process::ExitCode,
 };
 
@@ -52,12 +52,23 @@ pub fn add(client: &Client, out: Output, prompt: Option<String>, mut ticket: Box
         ticket.draft || !ticket.prompt.trim().is_empty(),
         "the prompt is empty. Say what to build, or add a --draft"
     );
-    let added: Added = client.call(Request::Add(ticket))?;
+    let [added]: [Added; 1] = client.call(Request::Add(ticket))?;
     out.print(&added, |added| format!("Added {} to phase {}: {}", added.id, added.phase, added.path.display()))
 }
 
-pub fn import(client: &Client, out: Output, path: &Path) -> Result<ExitCode> {
-    let projects: Vec<Imported> = client.call(Request::Import { path: std::path::absolute(path)? })?;
+pub fn import(
+    client: &Client,
+    out: Output,
+    path: Option<PathBuf>,
+    label: Option<String>,
+    tag: Option<String>,
+) -> Result<ExitCode> {
+    let projects: Vec<Imported> = match label {
+        Some(label) => vec![
+            client.call(Request::ImportIssues(client.call(Request::Issues { label, environment: environment() })?))?,
+        ],
+        None => client.call(Request::Import { path: std::path::absolute(path.unwrap_or_default())?, tag })?,
+    };
     out.print(&projects, |projects| projects.iter().map(describe).collect())?;
     Ok(if projects.iter().any(|project| project.error.is_some()) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
@@ -77,11 +88,17 @@ fn describe(imported: &Imported) -> String {
         ),
         ("Were running, blocked or failed; see `swarmdeck inbox`", ids(&imported.for_you)),
         ("Done, but their commits are not in the base branch; merge them first", ids(&imported.unmerged)),
+        (
+            "Drafts until you `swarmdeck accept` them",
+            imported.doubts.iter().map(|(id, why)| format!("{id} ({why})")).collect(),
+        ),
+        ("Their `verify` waits until you `swarmdeck approve` each", ids(&imported.untrusted)),
     ];
     let lists = lists
         .iter()
         .filter(|(_, items)| !items.is_empty())
-        .map(|(what, items)| format!("  {what}: {}\n", items.join(", ")));
+        .map(|(what, items)| format!("  {what}: {}\n", items.join(", ")))
+        .chain(imported.left_out.iter().map(|what| format!("  Not carried over: {what}\n")));
     format!(
         "{project}: {} tickets written, {} unchanged\n{}",
         written.len(),

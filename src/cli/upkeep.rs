@@ -28,3 +28,20 @@ pub fn install_service(client: &Client, out: Output) -> Result<()> {
         format!("Wrote and started {}\n{}", path.display(), warning.as_deref().unwrap_or("It will outlive a logout."))
     })
 }
+
+pub fn test_alert(client: &Client, out: Output) -> Result<()> {
+    let channels = crate::project::machine_settings(client.home())?.alerts.channels();
+    let config = client.home().config().join("config.toml");
+    color_eyre::eyre::ensure!(
+        !channels.is_empty(),
+        "no channel is set. Add one under [alerts] in {}",
+        config.display()
+    );
+    client.call::<()>(Request::TestAlert)?;
+    out.print(&channels, |channels| {
+        format!(
+            "An alert is on its way to {}. If it fails, `swarmdeck status` says why.",
+            crate::model::text::list(channels)
+        )
+    })
+}

@@ -28,11 +28,12 @@ pub fn examine(
     machine: &MachineSettings,
     project: &Project,
     environment: Environment,
+    troubles: Vec<String>,
 ) -> impl FnOnce() -> Vec<Diagnosis> + use<> {
     let (forge, room) = (preflight::find_forge(project, machine, &environment), project.swarm.room());
     let environment = super::environment::cleaned(environment);
     let checked = preflight::check(home, project, &environment);
-    let agents: Vec<_> = checked.iter().flatten().map(|agent| agent.name.clone()).collect();
+    let agents: Vec<_> = checked.iter().flat_map(|(agents, _)| agents).map(|agent| agent.name.clone()).collect();
     let mut findings = vec![finding("project", checked.map(|_| "git, the config and the tickets are in order".into()))];
     let workspace = Workspace {
         // It checks the user's own base, since nothing may have been fetched yet.
@@ -41,6 +42,13 @@ pub fn examine(
         ..project.workspace()
     };
     let (timeout, peak) = (project.swarm.state().settings.limits.check_timeout, project.swarm.expected_peak());
+    let alerts = match (&troubles[..], text::list(machine.alerts.channels())) {
+        ([], none) if none.is_empty() => {
+            Ok("none is set under [alerts] in your own config.toml, so nothing will wake you".into())
+        }
+        ([], channels) => Ok(format!("they go to {channels}. `swarmdeck doctor --alert` sends one")),
+        (troubles, _) => Err(eyre!(troubles.join("\n"))),
+    };
     move || {
         let mut confined = false;
         for name in agents {
@@ -76,7 +84,7 @@ pub fn examine(
         ));
         let disk = disk_short.map_or(Ok("above min_free_disk".into()), |free| Err(eyre!("{}", Hold::Disk(free))));
         findings.push(finding("disk", disk));
-        findings.push(finding("alerts", Ok("they go to the inbox and `events` only, so nothing will wake you".into())));
+        findings.push(finding("alerts", alerts));
         findings
     }
 }

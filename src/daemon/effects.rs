@@ -19,6 +19,8 @@ pub struct Job {
     pub machine: MachineSettings,
     /// For a check: the agents whose code it runs.
     pub authors: Vec<Option<String>>,
+    /// The variables that only the orchestrator gets.
+    pub reserved: Arc<crate::system::Environment>,
     pub github: Result<Arc<GitHub>, Outage>,
     /// The checkout is this effect's until it lets go.
     pub turn: Option<OwnedMutexGuard<()>>,
@@ -48,6 +50,7 @@ pub fn start(project: &mut Project, id: EffectId, machine: &MachineSettings, mai
         id,
         place,
         workspace: project.workspace(),
+        reserved: project.reserved.clone(),
         project_name: project.name.clone(),
         limits: project.swarm.state().settings.limits.clone(),
         machine: machine.clone(),
@@ -79,7 +82,7 @@ impl Job {
             Action::Prepare { ticket, agent, branch, target, carry, undo } => {
                 // A missing agent is found out before anything is made.
                 self.agent(agent.as_ref().or(ticket.agent.as_ref()))?;
-                workspace.prepare(&ticket, branch.as_deref(), target, carry, undo.as_deref())
+                workspace.prepare(&ticket, branch.as_deref(), target, carry, undo)
             }
             Action::Work(assignment) => self.work(&assignment),
             Action::Check { role, command, subject, attempt } => self.check(role, &command, &subject, attempt),
@@ -91,6 +94,7 @@ impl Job {
             }
             Action::Collect { ticket, branch, target, carry } => self.collect(&ticket, &branch, target, carry),
             Action::Review(examination) => self.review(&examination),
+            Action::Errand(commission) => self.errand(&commission),
             Action::Discard => {
                 workspace.discard(&self.place);
                 Ok(Outcome::Done)
@@ -114,9 +118,11 @@ impl Job {
             Action::Move { target, candidate } => workspace.land(target, &candidate),
             Action::File(filing) => self.file(filing),
             Action::Scan(tickets) => workspace.collisions(&tickets).map(Outcome::Collisions),
-            Action::Publish(_) | Action::Watch(_) | Action::Rerun { .. } | Action::MergePull { .. } => {
-                self.on_github(action)
-            }
+            Action::Publish(_)
+            | Action::Watch(_)
+            | Action::Rerun { .. }
+            | Action::MergePull { .. }
+            | Action::CloseIssue { .. } => self.on_github(action),
         }
     }
 

@@ -106,6 +106,7 @@ fn is_needed(name: &str, commands: &Commands) -> bool {
     let secret = NEEDED_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !is_of_a_terminal(name);
     secret
         || ["PATH", "HOME"].contains(&name)
+        || commands.orchestrator.as_ref().is_some_and(|it| it.env.iter().any(|own| own == name))
         || (name != "PWD"
             && commands.setup.iter().chain(&commands.verify).chain(&commands.on_done).chain(own_agents).any(named))
 }

@@ -133,9 +133,8 @@ impl<'a> Follower<'a> {
         if std::mem::replace(&mut self.reported, now.clone()) != now {
             // The rules take a quota to be that of the ticket's own agent.
             let quota = quota.filter(|_| matches!(self.job.place, Place::Ticket(_)));
-            if let Some((ticket, _)) = self.ticket.clone() {
-                self.job.report(Event::Used { ticket, usage: now.0, quota });
-            }
+            let ticket = self.ticket.clone().map(|(ticket, _)| ticket);
+            self.job.report(Event::Used { ticket, run: self.job.id, usage: now.0, quota });
         }
     }
 }

@@ -1,12 +1,12 @@
 //! A run that may only read, is asked one thing, and prints its answer.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use color_eyre::Result;
 
 use super::{effects::Job, follower::Follower, runs::ticket_variables};
 use crate::{
-    agent::{Agent, Invocation},
+    agent::{Agent, Invocation, Tools},
     model::{text::printable, *},
     pane::Manner,
     workspace::Launch,
@@ -16,50 +16,67 @@ use crate::{
 const SCRIPT: &str =
     r#""$@" <"$SWARMDECK_PROMPT_FILE" >"$SWARMDECK_ANSWER_FILE"; code=$?; cat "$SWARMDECK_ANSWER_FILE"; exit $code"#;
 
-pub struct Errand {
+pub struct Question {
     pub name: String,
     pub agent: Agent,
     pub model: Option<String>,
     pub timeout: Duration,
     /// With its attempt.
     pub ticket: Option<(TicketId, u32)>,
+    pub tools: Option<Tools>,
+}
+
+impl Question {
+    pub fn invocation<'a>(
+        &'a self,
+        prompt: &'a str,
+        prompt_file: &'a Path,
+        repo: &'a Path,
+        git_dir: &'a Path,
+    ) -> Invocation<'a> {
+        let (ticket, model, tools) =
+            (self.ticket.as_ref().map_or("", |(id, _)| id.as_str()), self.model.as_deref(), self.tools.as_ref());
+        Invocation {
+            ticket,
+            prompt,
+            prompt_file,
+            model,
+            effort: None,
+            conversation: None,
+            headless: true,
+            tools,
+            repo,
+            git_dir,
+        }
+    }
 }
 
 impl Job {
     /// Returns how it ended, its answer, and the end of all that it printed.
     pub fn ask(
         &mut self,
-        errand: Errand,
+        question: Question,
         prompt: impl FnOnce(&Self) -> Result<String>,
     ) -> Result<(Exit, String, String)> {
         let (workspace, pane) = (&self.workspace, self.workspace.pane(self.id));
         if !pane.was_opened() {
             let prompt = printable(&prompt(self)?);
             let prompt_file = workspace.write_prompt(self.id, &prompt)?;
-            let invocation = Invocation {
-                ticket: errand.ticket.as_ref().map_or("", |(id, _)| id.as_str()),
-                prompt: &prompt,
-                prompt_file: &prompt_file,
-                model: errand.model.as_deref(),
-                effort: None,
-                conversation: None,
-                headless: true,
-                repo: &workspace.root,
-                git_dir: &workspace.objects()?.common_folder(),
-            };
-            let mut launch = self.launch(&errand.agent, errand.name, &invocation)?.0;
+            let git_dir = workspace.objects()?.common_folder();
+            let invocation = question.invocation(&prompt, &prompt_file, &workspace.root, &git_dir);
+            let mut launch = self.launch(&question.agent, question.name.clone(), &invocation)?.0;
             launch.argv.splice(..0, ["/bin/sh", "-c", SCRIPT, "sh"].map(String::from));
             launch
                 .variables
-                .extend(errand.ticket.iter().flat_map(|(id, attempt)| ticket_variables(Some(id), *attempt)));
+                .extend(question.ticket.iter().flat_map(|(id, attempt)| ticket_variables(Some(id), *attempt)));
             launch
                 .variables
                 .insert("SWARMDECK_ANSWER_FILE".into(), workspace.answer_file(self.id).to_string_lossy().into());
-            let (manner, timeout, status) = (Manner::Closed, Some(errand.timeout), Vec::new());
+            let (manner, timeout, status) = (Manner::Closed, Some(question.timeout), Vec::new());
             workspace.open(&self.place, self.id, Launch { manner, timeout, status, ..launch })?;
         }
         self.turn = None;
-        let mut follower = Follower::new(self, errand.ticket, &pane, errand.agent.spec.transcript);
+        let mut follower = Follower::new(self, question.ticket, &pane, question.agent.spec.transcript);
         let exit = pane.follow(|entry| follower.note_transcript(entry))?;
         follower.count();
         Ok((exit, self.workspace.answer(self.id), pane.tail(2000)))

@@ -7,18 +7,23 @@ use color_eyre::{
     eyre::{bail, ensure, eyre},
 };
 
-use super::{Daemon, Project};
+use super::{
+    Daemon, Project, preflight,
+    requests::{Response, later},
+};
 use crate::{
     api::{Imported, Selector},
     git::Objects,
+    github::GitHub,
     model::*,
     project::{Config, respell_dependencies, tracker, tracker::Source},
+    system::Environment,
 };
 
 impl Daemon {
     /// Each project of a `projects.json` goes to the repository that it names. `-p` picks one of them.
-    pub(super) fn import(&mut self, selector: &Selector, path: &Path) -> Result<Vec<Imported>> {
-        let mut sources = tracker::read(path)?;
+    pub(super) fn import(&mut self, selector: &Selector, path: &Path, tag: Option<&str>) -> Result<Vec<Imported>> {
+        let mut sources = tracker::read(path, tag)?;
         if let Selector::Named(wanted) = selector {
             sources.retain(|(name, _)| name.as_ref().is_none_or(|name| name.eq_ignore_ascii_case(wanted)));
             ensure!(
@@ -56,7 +61,19 @@ impl Daemon {
 }
 
 impl Project {
-    fn import(&mut self, source: Source) -> Result<Imported> {
+    pub(super) fn issues(
+        &self,
+        machine: &MachineSettings,
+        label: String,
+        environment: &Environment,
+    ) -> Result<Response> {
+        let found = preflight::find_forge(self, machine, environment)?;
+        let (forge, access) =
+            found.ok_or_else(|| eyre!("{} has no remote on GitHub. Add one as `origin`", self.root.display()))?;
+        later(move || GitHub::new(forge, access)?.issues(&label))
+    }
+
+    pub(super) fn import(&mut self, source: Source) -> Result<Imported> {
         Config::load(&self.root)?;
         let mut all: HashMap<_, _> =
             self.tickets.load()?.into_iter().map(|ticket| (ticket.id.folded(), ticket)).collect();
@@ -77,6 +94,7 @@ impl Project {
         let mut planned: Vec<Arc<Ticket>> =
             all.into_values().chain(writes.iter().map(|(ticket, _)| ticket.clone())).collect();
         planned.sort_by(|a, b| a.id.cmp(&b.id));
+        self.tickets.check_count(planned.len())?;
         respell_dependencies(&mut planned);
         self.swarm.check_tickets(&planned).map_err(in_tracker)?;
         let texts: Vec<_> = writes.iter().map(|(ticket, _)| self.tickets.text_of(ticket)).collect::<Result<_>>()?;
@@ -100,6 +118,14 @@ impl Project {
             }
         }
         self.swarm.adopt(source.history, source.open_phase);
+        report.doubts = source.doubts.into_iter().filter(|(id, _)| report.written.contains(id)).collect();
+        for id in &report.written {
+            self.swarm.propose(id, report.doubts.iter().any(|(doubted, _)| doubted == id));
+            let is_open = self.swarm.records().get(id).is_some_and(|record| !record.stage.is_finished());
+            report
+                .untrusted
+                .extend((is_open && self.swarm.awaits_trust(&Subject::Ticket(id.clone()))).then(|| id.clone()));
+        }
         for record in source.tickets.iter().filter_map(|ticket| self.swarm.records().get(&ticket.id)) {
             if record.ticket.prompt.is_empty() && !record.stage.is_finished() {
                 report.without_prompt.push(record.ticket.id.clone());
@@ -108,6 +134,11 @@ impl Project {
                 report.for_you.push(record.ticket.id.clone());
             }
         }
-        Ok(Imported { project: self.name.clone(), unmatched_files: source.unmatched_files, ..report })
+        Ok(Imported {
+            project: self.name.clone(),
+            unmatched_files: source.unmatched_files,
+            left_out: source.left_out,
+            ..report
+        })
     }
 }

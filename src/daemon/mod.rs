@@ -3,11 +3,15 @@
 
 mod collect;
 mod doctor;
+mod drafts;
 mod effects;
 mod environment;
+mod errand;
 mod follower;
 mod headless;
 mod import;
+mod orchestra;
+mod outbox;
 mod preflight;
 mod project;
 mod pulls;
@@ -60,6 +64,10 @@ struct Daemon {
     machine: MachineSettings,
     /// Why the user's own config is not in force.
     machine_problem: Option<String>,
+    /// Those that wait for an alert to deliver.
+    couriers: Vec<(Channel, Responder)>,
+    /// By channel, and whether it is about sending.
+    channel_troubles: BTreeMap<(Channel, bool), String>,
     watcher: Watcher,
     sampler: sampler::Sampler,
     sleep: clock::SleepWatch,
@@ -95,7 +103,7 @@ impl Daemon {
     fn stop(mut self) -> Result<()> {
         let _ = std::fs::remove_file(self.home.daemon_socket());
         for project in self.projects.values_mut() {
-            project.save(&mut self.store)?;
+            project.save(&mut self.store, &self.machine.alerts.channels())?;
             project.waiters.drain(..).for_each(|(_, reply)| drop(reply.send(Err(Failure::Stopping))));
         }
         Ok(())
@@ -103,7 +111,7 @@ impl Daemon {
 
     /// Lets every project that has news, or that waits for the machine, do what is due.
     fn step(&mut self) -> Result<()> {
-        let (now, mut memory) = (Timestamp::now(), None);
+        let (now, mut memory, mut logged) = (Timestamp::now(), None, false);
         if let Some(time) = self.sleep.slept() {
             self.projects.values_mut().for_each(|project| project.apply(Event::Slept(time)));
         }
@@ -115,12 +123,17 @@ impl Daemon {
             if self.projects[&key].is_due(now) || shared_slots {
                 let room = self.room_for(&key, &mut memory)?;
                 let Some(project) = self.projects.get_mut(&key) else { continue };
+                project.swarm.set_calendar(jiff::tz::TimeZone::system(), self.machine.alerts.digest);
                 project.advance(now, room, &mut self.watcher);
-                for id in project.save(&mut self.store)? {
+                logged |= project.has_new_entries();
+                for id in project.save(&mut self.store, &self.machine.alerts.channels())? {
                     effects::start(project, id, &self.machine, &self.mailbox);
                 }
                 project.answer_waiters(&self.store);
             }
+        }
+        if logged {
+            self.answer_couriers(false);
         }
         self.sample(now, memory.or(self.projects.values().next().map(|project| project.swarm.room().memory)));
         Ok(())
@@ -150,7 +163,13 @@ impl Daemon {
 
     fn reload_machine(&mut self) {
         match crate::project::machine_settings(&self.home) {
-            Ok(settings) => (self.machine, self.machine_problem) = (settings, None),
+            Ok(settings) => {
+                self.machine_problem = None;
+                if std::mem::replace(&mut self.machine, settings).alerts != self.machine.alerts {
+                    self.answer_couriers(true);
+                    self.projects.values_mut().for_each(|project| project.stirred = true);
+                }
+            }
             Err(error) => self.machine_problem = Some(format!("{error:#}")),
         }
     }

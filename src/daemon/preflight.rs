@@ -14,7 +14,9 @@ use crate::{
     github::{self, Access},
     model::*,
     project::Config,
+    swarm::usual_routes,
     system::{Environment, Home, sandbox},
+    workspace::Workspace,
 };
 
 pub fn check_repository(project: &Project) -> Result<()> {
@@ -26,8 +28,8 @@ pub fn check_repository(project: &Project) -> Result<()> {
     Ok(())
 }
 
-/// Returns the agents that are needed, the default one first.
-pub fn check(home: &Home, project: &Project, environment: &Environment) -> Result<Vec<AgentLabel>> {
+/// Returns the agents that are needed, the default one first, and the usual routes among those that are installed.
+pub fn check(home: &Home, project: &Project, environment: &Environment) -> Result<(Vec<AgentLabel>, Vec<Route>)> {
     if let Some(problem) = project.config_problem.as_ref().or(project.tickets_problem.as_ref()) {
         bail!("{problem}");
     }
@@ -60,6 +62,25 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
             .transpose()
             .map_err(|error| eyre!("{}: {error:#}", config.display()))?,
     );
+    let duty = |role| if role == Role::Work { Duty::Write } else { Duty::Read };
+    let try_as = |name: &str, role| Agent::find(home, commands, Some(name), duty(role), &project.root, environment);
+    let usual =
+        if commands.agent.is_none() { usual_routes(|name, role| try_as(name, role).is_ok()) } else { Vec::new() };
+    let in_routes = |error| eyre!("{}: [[routes]]: {error:#}", config.display());
+    for route in commands.routes.iter().chain(&usual) {
+        route.design.iter().try_for_each(|name| try_as(name, Role::Design).map(drop)).map_err(in_routes)?;
+        let agent = route.agent.as_deref().map(|name| find(Some(name))).transpose().map_err(in_routes)?;
+        agents.extend(agent.filter(|agent| !agents.contains(agent)));
+    }
+    if commands.orchestrator.is_some() || !commands.schedules.is_empty() {
+        let workspace = Workspace {
+            commands: commands.clone().into(),
+            environment: environment.clone().into(),
+            ..project.workspace()
+        };
+        super::errand::orchestrator(&workspace)
+            .map_err(|error| eyre!("{}: [orchestrator]: {error:#}", config.display()))?;
+    }
     let mut checked = HashSet::new();
     for ticket in project
         .swarm
@@ -93,7 +114,7 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
     if sandboxed {
         sandbox::check(environment).map_err(|error| eyre!("no sandbox can be made here ({error:#}). Allow unprivileged user namespaces, or set permissions = \"bypass\" in {}", config.display()))?;
     }
-    Ok(agents)
+    Ok((agents, usual))
 }
 
 /// The repository on GitHub, if the project has one. `environment` still has its tokens.

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 
 use super::{Responder, environment, requests::respond, watcher::Watcher};
 use crate::{
+    context::Index,
     git::Objects,
     github::{Access, GitHub},
     model::*,
@@ -32,6 +33,8 @@ pub enum Awaited {
     Change { version: u64 },
     Delivery(EffectId),
     Settled { subject: Subject, after: u64 },
+    Errand(ErrandId),
+    Chat(ErrandId),
 }
 
 pub struct Project {
@@ -53,6 +56,8 @@ pub struct Project {
     pub stirred: bool,
     home: Home,
     environment: Arc<Environment>,
+    /// The variables that only the orchestrator gets.
+    pub reserved: Arc<Environment>,
     shared: Arc<Mutex<()>>,
     /// It holds the token, which is in memory only.
     pub github: Option<Arc<GitHub>>,
@@ -62,6 +67,9 @@ pub struct Project {
     reread_at: Option<Timestamp>,
     wake: Option<Timestamp>,
     deliveries: HashMap<EffectId, Delivery>,
+    concluded: HashMap<ErrandId, Conclusion>,
+    /// It is opened at the first search.
+    pub index: Arc<Mutex<Option<Index>>>,
 }
 
 impl Project {
@@ -83,6 +91,7 @@ impl Project {
             stirred: true,
             home: home.clone(),
             environment: Arc::default(),
+            reserved: Arc::default(),
             shared: Arc::default(),
             github: None,
             saved_state: stored.as_ref().map(|stored| stored.state.clone()),
@@ -90,6 +99,8 @@ impl Project {
             reread_at: Some(Timestamp::now()),
             wake: None,
             deliveries: HashMap::new(),
+            concluded: HashMap::new(),
+            index: Arc::default(),
             swarm: Swarm::new(stored.unwrap_or_default(), Timestamp::now()),
         };
         let workspace = project.workspace();
@@ -102,7 +113,16 @@ impl Project {
     }
 
     pub fn set_environment(&mut self, environment: Environment) {
-        self.environment = Arc::new(environment);
+        let names = self
+            .swarm
+            .state()
+            .settings
+            .commands
+            .orchestrator
+            .as_ref()
+            .map_or(&[][..], |orchestrator| &orchestrator.env);
+        let (reserved, shared) = environment.into_iter().partition(|(name, _)| names.contains(name));
+        (self.reserved, self.environment) = (Arc::new(reserved), Arc::new(shared));
     }
 
     /// After a restart, the token is looked for when it is first needed.
@@ -272,9 +292,14 @@ impl Project {
         (self.wake, self.stirred) = (self.swarm.next_wake(), false);
     }
 
+    pub fn has_new_entries(&self) -> bool {
+        self.saved_state.as_ref().map_or(0, |saved| saved.last_entry) != self.swarm.state().last_entry
+    }
+
     /// Stores all that changed in one transaction, and returns the effects that may now be started.
-    pub fn save(&mut self, store: &mut Store) -> Result<Vec<EffectId>> {
-        let changes = self.swarm.take_changes();
+    pub fn save(&mut self, store: &mut Store, channels: &[Channel]) -> Result<Vec<EffectId>> {
+        let mut changes = self.swarm.take_changes();
+        self.concluded.extend(changes.concluded.drain(..));
         let first = self.saved_state.is_none() && self.registered;
         let state_changed = self.saved_state.as_ref().is_some_and(|saved| saved != self.swarm.state());
         if !first && !state_changed && changes == Default::default() {
@@ -291,6 +316,7 @@ impl Project {
                 records: changed.map(|id| (id, records.get(id))).collect(),
                 effects: changes.begun.iter().chain(&changes.ended).map(|id| (*id, pending.get(id))).collect(),
                 entries: &changes.entries,
+                channels,
             })?;
             self.saved_state = Some(self.swarm.state().clone());
         }
@@ -298,7 +324,7 @@ impl Project {
     }
 
     pub fn answer_waiters(&mut self, store: &Store) {
-        let mut deliveries = std::mem::take(&mut self.deliveries);
+        let (mut deliveries, concluded) = (std::mem::take(&mut self.deliveries), std::mem::take(&mut self.concluded));
         for (awaited, reply) in std::mem::take(&mut self.waiters) {
             match &awaited {
                 _ if reply.is_closed() => {}
@@ -314,6 +340,15 @@ impl Project {
                         |entry: &Entry| entry.ticket.as_ref() == subject.ticket() || entry.kind == EntryKind::Filed;
                     respond(reply, entries.map(|entries| entries.into_iter().filter(about).collect::<Vec<_>>()));
                 }
+                Awaited::Errand(id) if concluded.contains_key(id) => respond(reply, Ok(&concluded[id])),
+                Awaited::Chat(id) if concluded.contains_key(id) => respond(
+                    reply,
+                    Err::<(), _>(eyre!(
+                        "the chat has ended: {}",
+                        concluded[id].answer.clone().err().unwrap_or("it exited".into())
+                    )),
+                ),
+                Awaited::Chat(id) if self.open_pane_of(*id).is_some() => respond(reply, Ok(self.open_pane_of(*id))),
                 _ => self.waiters.push((awaited, reply)),
             }
         }

@@ -49,6 +49,7 @@ impl Job {
                     runs.iter().try_for_each(|run| github.rerun(*run)).map(|()| Outcome::Done)
                 }
                 Action::MergePull { link, candidate, .. } => self.merge_pull(&github, &link, &candidate),
+                Action::CloseIssue { number, sha, .. } => github.close_issue(number, &sha).map(|()| Outcome::Done),
                 _ => bail!("that is not done on GitHub"),
             }
         });
@@ -125,7 +126,7 @@ impl Job {
                 known.map_or_else(|| github.open(base, &branch, &title, &body).map(|it| it.link(&branch)), Ok)?;
             let bots = bots(&workspace.home, &workspace.commands)?;
             let asks: Vec<_> = bots.iter().filter(|(_, ask)| *ask).filter_map(|(bot, _)| bot.ask.as_ref()).collect();
-            github.ask_for_reviews(&link, &proposal.head, &asks)?;
+            github.ask_for_reviews(&link, &format!("{} {}", proposal.head, proposal.retries), &asks)?;
             return Ok(Outcome::Published(link));
         }
         bail!("{} has {NAMES_TRIED} other branches named like {first}. Delete some", github.forge)

@@ -1,5 +1,8 @@
 //! What the daemon does for each request.
 
+use std::time::Duration;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
 use color_eyre::{
     Result,
     eyre::{bail, eyre},
@@ -40,9 +43,12 @@ pub fn now(value: impl Serialize) -> Result<Response> {
 impl Daemon {
     /// An error from here is the daemon's own. The request's goes to the client.
     pub(super) fn request(&mut self, envelope: Envelope, caller: Caller, reply: Responder) -> Result<()> {
-        let Envelope { project: selector, request } = envelope;
+        let Envelope { project: selector, request, .. } = envelope;
         self.reload_machine();
         let result = match request {
+            _ if !caller.may(request.power()) && caller != Caller::Worker => {
+                Err(eyre!("only the human may do that. Ask them"))
+            }
             _ if !caller.may(request.power()) => {
                 Err(eyre!("only the human may do that, and this command comes from an agent's or a check's pane"))
             }
@@ -52,9 +58,23 @@ impl Daemon {
                 let _ = std::fs::remove_file(self.home.daemon_socket());
                 self.mailbox.send(Mail::Stop).map(|()| Value::Null).map_err(|_| eyre!("it is stopping already"))
             }
-            Request::Import { path } => self.import(&selector, &path).and_then(|imported| Ok(to_value(imported)?)),
+            Request::NextAlert { channel } => {
+                self.await_alert(channel, reply);
+                return Ok(());
+            }
+            Request::Delivered { alert } => self.store.delivered(alert).map(|()| Value::Null),
+            Request::ChannelTrouble { channel, sending, trouble } => {
+                self.note_channel(channel, sending, trouble);
+                Ok(Value::Null)
+            }
+            Request::Import { path, tag } => {
+                self.import(&selector, &path, tag.as_deref()).and_then(|imported| Ok(to_value(imported)?))
+            }
             request => match self.select(&selector) {
-                Ok(key) => return self.project_request(&key, request, reply),
+                Ok(key) if matches!(&caller, Caller::Orchestrator(Some(pane)) if !pane.0.starts_with(&format!("{key}-"))) => {
+                    Err(eyre!("that is another project, which has an orchestrator of its own"))
+                }
+                Ok(key) => return self.project_request(&key, request, &caller, reply),
                 Err(error) => Err(error),
             },
         };
@@ -63,14 +83,14 @@ impl Daemon {
         Ok(())
     }
 
-    fn project_request(&mut self, key: &str, request: Request, reply: Responder) -> Result<()> {
+    fn project_request(&mut self, key: &str, request: Request, caller: &Caller, reply: Responder) -> Result<()> {
         // Whoever has just edited a file or committed must see it, however late the watcher is.
         if let Some(project) = self.projects.get_mut(key).filter(|_| !matches!(request, Request::Wait { .. })) {
             project.reload();
         }
         self.step()?;
         let power = request.power();
-        let response = self.serve_project(key, request);
+        let response = self.serve_project(key, request, caller);
         let Some(project) = self.projects.get_mut(key) else { return Ok(()) };
         project.registered |= power != Power::Read && response.is_ok();
         project.stirred |= power != Power::Read;
@@ -94,10 +114,19 @@ impl Daemon {
         Ok(())
     }
 
-    fn serve_project(&mut self, key: &str, request: Request) -> Result<Response> {
+    fn serve_project(&mut self, key: &str, request: Request, caller: &Caller) -> Result<Response> {
+        let machine_problems = self.machine_problems();
         let project = self.projects.get_mut(key).ok_or_else(|| eyre!("the project is gone"))?;
         project.swarm.observe_time(Timestamp::now());
-        if !matches!(request, Request::Init { .. } | Request::Doctor { .. } | Request::Add(_) | Request::Wait { .. }) {
+        if !matches!(
+            request,
+            Request::Init { .. }
+                | Request::Doctor { .. }
+                | Request::Add(_)
+                | Request::ImportIssues(_)
+                | Request::Issues { .. }
+                | Request::Wait { .. }
+        ) {
             project.require_tickets()?;
         }
         if let (Request::Start { .. } | Request::Forecast { .. }, Some(problem)) = (&request, &self.machine_problem) {
@@ -107,10 +136,37 @@ impl Daemon {
             Request::Init { network, environment } => now(project.init(&self.home, network, &environment)?),
             Request::Clean => project.clean(),
             Request::Doctor { environment } => {
-                let examine = doctor::examine(&self.home, &self.machine, project, environment);
+                let examine = doctor::examine(&self.home, &self.machine, project, environment, machine_problems);
                 later(move || Ok(examine()))
             }
-            Request::Add(new) => now(project.add(*new)?),
+            Request::Add(new) => now(project.add(Ok(vec![*new]), caller)?),
+            Request::Draft(patches) => now(project.add(patches.into_iter().map(Patch::into_new).collect(), caller)?),
+            Request::Edit(patch) => now(project.edit(*patch, caller)?),
+            Request::Accept { ids } => now(project.accept(&ids)?),
+            Request::Discard { ids } => now(project.discard(&ids)?),
+            Request::Plan { text, accept, environment } => {
+                Ok(Response::When(Awaited::Errand(project.commission(Task::Plan { text, accept }, Some(environment))?)))
+            }
+            Request::Chat { environment } => {
+                Ok(Response::When(Awaited::Chat(project.commission(Task::Chat, Some(environment))?)))
+            }
+            Request::Tell { text } => now(project.commission(Task::Message(text), None).map(drop)?),
+            Request::Search { query, limit } => project.consult(move |index| index.search(&query, limit.clamp(1, 50))),
+            Request::Note { source } => project.consult(move |index| index.read(&source)),
+            Request::Stats => now(project.swarm.stats()),
+            Request::Digest { since } => {
+                now(project.swarm.digest(since.unwrap_or(Timestamp::now() - Duration::from_hours(24))))
+            }
+            Request::Screenshot { commit, name } => {
+                now(BASE64_STANDARD.encode(project.workspace().objects()?.file(&commit, &name)?))
+            }
+            Request::Issues { label, environment } => project.issues(&self.machine, label, &environment),
+            Request::ImportIssues(issues) => now(project.import(tracker::Source::of_issues(issues)?)?),
+            Request::TestAlert => {
+                project.swarm.log(None, EntryKind::Notice, "this is a test, and alerts reach you");
+                now(())
+            }
+            Request::Timeline { ticket } => now(self.store.entries_of(key, &project.swarm.find(&ticket)?, 200)?),
             Request::Export => {
                 let (swarm, limits) = (&project.swarm, &project.swarm.state().settings.limits);
                 now(tracker::export(&project.name, limits.max_agents, swarm.open_phase(), swarm.records().values()))
@@ -122,7 +178,7 @@ impl Daemon {
                 project.swarm.pause();
                 now(())
             }
-            Request::Status => now(project.status(self.machine_problem.clone())),
+            Request::Status => now(project.status(machine_problems)),
             Request::Dispatch => now(project.swarm.dispatch()),
             Request::Forecast { environment } => {
                 now(project.swarm.forecast(project.outset(&self.home, &self.machine, &environment)?.0)?)
@@ -134,10 +190,15 @@ impl Daemon {
             }
             Request::Wait { version } => Ok(Response::When(Awaited::Change { version })),
             Request::Send { ticket, text, now } => project.send(&ticket, &text, now),
-            Request::Answer { subject, answer } => project.answer(subject.as_deref(), answer),
+            Request::Answer { subject, answer } => project.answer(subject.as_deref(), answer, caller),
             Request::Files { ticket } => now(project.files(&ticket)?),
             Request::Diff { subject } => project.diff(subject.as_deref()),
-            Request::Info | Request::Shutdown | Request::Import { .. } => {
+            Request::Info
+            | Request::Shutdown
+            | Request::Import { .. }
+            | Request::NextAlert { .. }
+            | Request::Delivered { .. }
+            | Request::ChannelTrouble { .. } => {
                 bail!("that request is not about one project")
             }
         }

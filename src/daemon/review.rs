@@ -3,7 +3,7 @@
 use color_eyre::{Result, eyre::bail};
 use serde_json::json;
 
-use super::{effects::Job, headless::Errand};
+use super::{effects::Job, headless::Question};
 use crate::{
     agent::{diagnose, read_findings},
     assets,
@@ -19,7 +19,8 @@ impl Job {
         let Examination { ticket, attempt, reviewer, change, earlier } = examination;
         let Critic::Agent { agent, model, focus } = &reviewer.critic else { bail!("it is no agent") };
         let prompt = |job: &Self| {
-            let diff = job.workspace.check_out_for_review(&job.place, change)?;
+            job.workspace.check_out_for_reading(&job.place, &change.head)?;
+            let diff = job.workspace.diff_of(change)?;
             let inline = diff.len() <= MAX_INLINE_DIFF;
             if !inline {
                 job.workspace.write_for_agent(&job.place, DIFF_FILE, &diff)?;
@@ -31,14 +32,15 @@ impl Job {
             });
             assets::render(&job.workspace.home, "review.md", &values)
         };
-        let errand = Errand {
+        let question = Question {
             name: format!("{}-review-{agent}", ticket.id),
             agent: self.reader(Some(agent))?,
             model: model.clone(),
             timeout: reviewer.timeout,
+            tools: None,
             ticket: Some((ticket.id.clone(), *attempt)),
         };
-        let (exit, answer, output) = self.ask(errand, prompt)?;
+        let (exit, answer, output) = self.ask(question, prompt)?;
         match (exit, read_findings(&answer), diagnose(tail(&output, 600), None)) {
             (Exit::Code(0), Ok(findings), _) => Ok(Outcome::Reviewed(findings)),
             (Exit::Code(0), Err(why), _) => bail!("{why}. `swarmdeck logs {}` has its answer", ticket.id),

@@ -59,7 +59,7 @@ impl Job {
         let values = json!({
             "id": ticket.id, "title": ticket.title, "prompt": ticket.prompt, "owns": ticket.owns, "kind": ticket.kind,
             "checks": self.workspace.commands.checks_of(ticket).collect::<Vec<_>>(), "interactive": agent.spec.interactive,
-            "screenshots": self.workspace.commands.guards.screenshots, "screenshot_folder": SCREENSHOT_FOLDER,
+            "design": assignment.design, "screenshots": self.workspace.commands.guards.screenshots, "screenshot_folder": SCREENSHOT_FOLDER,
             "attempt": assignment.attempt, "cause": cause, "conflicts": assignment.conflicts, "notes": assignment.notes,
         });
         let template = if assignment.resume.is_some() { "resume.md" } else { "work.md" };
@@ -85,13 +85,18 @@ impl Job {
             effort: effort.as_deref(),
             conversation: assignment.resume.as_deref(),
             headless: false,
+            tools: None,
             repo: &workspace.root,
             git_dir: &workspace.objects()?.common_folder(),
         };
         let (mut launch, types_prompt) = self.launch(agent, ticket.id.to_string(), &invocation)?;
         launch.variables.extend(ticket_variables(Some(&ticket.id), assignment.attempt));
-        let pane = workspace.open(&self.place, self.id, launch)?;
-        if types_prompt {
+        self.open_and_prompt(launch, types_prompt.then_some(prompt))
+    }
+
+    pub fn open_and_prompt(&self, launch: Launch, typed: Option<String>) -> Result<()> {
+        let pane = self.workspace.open(&self.place, self.id, launch)?;
+        if let Some(prompt) = typed {
             // If it has exited already, following it says so.
             let _ = pane.deliver(PROMPT_MESSAGE, prompt, false);
         }
@@ -111,6 +116,7 @@ impl Job {
             variables: line.variables,
             manner: if agent.spec.interactive { Manner::Conversation } else { Manner::Plain },
             confined: false,
+            orchestrator: invocation.tools.is_some(),
             timeout: None,
             history_lines: self.machine.history_lines,
             status: agent.spec.status.clone(),

@@ -37,7 +37,9 @@ async fn converse(mut stream: UnixStream, home: Home, mailbox: Mailbox) -> std::
         Ok(envelope) => {
             // Anyone may read, so a reader's descent is not looked up.
             let pid = pid.filter(|_| envelope.request.power() != Power::Read);
-            let caller = pid.map_or(Caller::Worker, |pid| caller_of(&home, pid as u32));
+            // The couriers and Telegram are threads of this process.
+            let descent = |pid: u32| if pid == std::process::id() { Caller::Human } else { caller_of(&home, pid) };
+            let caller = pid.map_or(Caller::Worker, |pid| descent(pid as u32)).restrained(envelope.restraint);
             let (reply, answer) = oneshot::channel();
             let _ = mailbox.send(Mail::Request { envelope, caller, reply });
             tokio::select! {

@@ -18,15 +18,16 @@ use crate::{
 const MAX_LOG_BYTES: u64 = 4 << 20;
 
 /// With `detach`, standard output is how the client that started it hears of success (it closes) or failure.
-pub fn run(home: Home, detach: bool) -> Result<()> {
-    let result = serve(home, detach);
+/// `listening` is called once requests are taken.
+pub fn run(home: Home, detach: bool, listening: impl FnOnce()) -> Result<()> {
+    let result = serve(home, detach, listening);
     if let (Err(error), true) = (&result, detach) {
         println!("{error:#}");
     }
     result
 }
 
-fn serve(home: Home, detach: bool) -> Result<()> {
+fn serve(home: Home, detach: bool, listening: impl FnOnce()) -> Result<()> {
     Home::make_private(&home.daemon())?;
     let Some(_lock) = lock(&home)? else {
         if !detach {
@@ -57,6 +58,8 @@ fn serve(home: Home, detach: bool) -> Result<()> {
             projects,
             machine: Default::default(),
             machine_problem: None,
+            couriers: Vec::new(),
+            channel_troubles: Default::default(),
             watcher,
             sampler: Default::default(),
             sleep: Default::default(),
@@ -78,6 +81,7 @@ fn serve(home: Home, detach: bool) -> Result<()> {
             rustix::stdio::dup2_stdout(rustix::stdio::stderr())?;
         }
         tracing::info!("listening as process {}", std::process::id());
+        listening();
         daemon.serve(mail).await?;
         // The last replies are still on their way out.
         tokio::time::sleep(Duration::from_millis(5)).await;

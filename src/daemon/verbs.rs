@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use color_eyre::{
     Result,
-    eyre::{bail, ensure, eyre},
+    eyre::{bail, ensure},
 };
 use jiff::Timestamp;
 
@@ -20,7 +20,7 @@ use crate::{
     git::Objects,
     github::{Access, GitHub},
     model::*,
-    project::{self, Config, respell_dependencies},
+    project::{self, Config},
     system::{Environment, Home},
 };
 
@@ -59,54 +59,6 @@ impl Project {
         Ok(Initialised { config: Config::path(&self.root), created, base, setup, verify, reviewers })
     }
 
-    pub(super) fn add(&mut self, new: NewTicket) -> Result<Added> {
-        let id = new.id.unwrap_or_else(|| self.swarm.free_id("T-"));
-        if let Ok(taken) = self.swarm.find(id.as_str()) {
-            bail!(
-                "there is a ticket {taken} already. Edit {}, or choose another id",
-                self.tickets.file(&taken).display()
-            );
-        }
-        let records = self.swarm.records();
-        let latest_dependency = new
-            .depends
-            .iter()
-            .filter_map(|id| self.swarm.find(id.as_str()).ok())
-            .map(|id| records[&id].ticket.phase)
-            .max();
-        let phase = new.phase.unwrap_or_else(|| self.swarm.open_phase().max(latest_dependency.unwrap_or(0)));
-        let ticket = Ticket {
-            id: id.clone(),
-            title: new.title.unwrap_or_default(),
-            prompt: new.prompt,
-            depends: new.depends,
-            phase,
-            owns: new.owns,
-            agent: new.agent,
-            model: new.model,
-            effort: new.effort,
-            kind: new.kind,
-            priority: new.priority,
-            branch: new.branch,
-            draft: new.draft,
-            powers: Powers { merge: new.merge, verify: new.verify },
-        };
-        ensure!(
-            Objects::is_branch_name(&ticket.branch()),
-            "git refuses {:?} as a branch name. Choose another",
-            ticket.branch()
-        );
-        let mut all = [self.tickets.load()?, vec![Arc::new(ticket)]].concat();
-        respell_dependencies(&mut all);
-        self.swarm
-            .check_tickets(&all)
-            .map_err(|fault| if fault.ticket == id { eyre!(fault.message) } else { self.locate(fault) })?;
-        let path = self.tickets.write(&all[all.len() - 1])?;
-        self.reload();
-        self.swarm.trust(&id);
-        Ok(Added { id, path, phase })
-    }
-
     /// `environment` is the caller's, with its tokens.
     pub(super) fn outset(
         &self,
@@ -115,10 +67,10 @@ impl Project {
         environment: &Environment,
     ) -> Result<(Outset, Option<Access>)> {
         let of_runs = environment::cleaned(environment.clone());
-        let agents = preflight::check(home, self, &of_runs)?;
+        let (agents, usual_routes) = preflight::check(home, self, &of_runs)?;
         let (forge, access) = preflight::find_forge(self, machine, environment)?.unzip();
         let commands = Commands { forge, ..self.filed_commands.clone() };
-        Ok((Outset { commands, agents, variables: environment::marks(&of_runs), until: None }, access))
+        Ok((Outset { commands, agents, usual_routes, variables: environment::marks(&of_runs), until: None }, access))
     }
 
     pub(super) fn clean(&mut self) -> Result<Response> {
@@ -160,21 +112,25 @@ impl Project {
         Ok(())
     }
 
-    pub(super) fn status(&self, machine_problem: Option<String>) -> Status {
+    pub(super) fn status(&self, machine_problems: Vec<String>) -> Status {
         let commands = &self.swarm.state().settings.commands;
         let config = Config::path(&self.root);
         let changed = (*commands != self.filed_commands)
             .then(|| format!("{} has changes that take effect at the next `swarmdeck start`", config.display()));
         let missing = commands.copy.iter().filter(|path| !self.root.join(path).exists());
         let missing = missing.map(|path| format!("{}: `copy` names {path}, which does not exist", config.display()));
-        let problems = [machine_problem, self.config_problem.clone(), self.tickets_problem.clone(), changed];
+        let unread =
+            commands.context.iter().filter(|path| !crate::system::files::resolve(path.as_ref(), &self.root).exists());
+        let missing = missing
+            .chain(unread.map(|path| format!("{}: `context` names {path}, which does not exist", config.display())));
+        let problems = [self.config_problem.clone(), self.tickets_problem.clone(), changed];
         let mut status = self.swarm.status(&self.key);
         Status {
             project: self.name.clone(),
             root: self.root.to_string_lossy().into_owned(),
-            problems: problems
+            problems: machine_problems
                 .into_iter()
-                .flatten()
+                .chain(problems.into_iter().flatten())
                 .chain(missing)
                 .chain(std::mem::take(&mut status.problems))
                 .collect(),
@@ -194,8 +150,25 @@ impl Project {
         }
     }
 
-    pub(super) fn answer(&mut self, subject: Option<&str>, mut answer: Answer) -> Result<Response> {
+    pub(super) fn answer(&mut self, subject: Option<&str>, mut answer: Answer, caller: &Caller) -> Result<Response> {
         let (subject, after) = (self.swarm.subject(subject)?, self.swarm.state().last_entry);
+        if !caller.may(Power::Own) {
+            let trusts = matches!(answer, Answer::Approve { .. }) && self.swarm.awaits_trust(&subject);
+            ensure!(
+                !trusts,
+                "only the user can approve a ticket's own `verify` or `merge`, with `swarmdeck approve {subject}`"
+            );
+            let over_budget =
+                subject.ticket().is_some_and(|id| self.swarm.over_budget(&self.swarm.records()[id]).is_some());
+            ensure!(
+                answer != Answer::Retry || !over_budget,
+                "{subject} has used up its budget, and only the user can give it another"
+            );
+            ensure!(
+                caller.may(Power::Decide) || subject.ticket().is_some(),
+                "{subject} is the user's to decide. Name a ticket"
+            );
+        }
         if let (Answer::Reject(text), true) = (&answer, subject.ticket().is_none()) {
             ensure!(self.swarm.find(text.trim()).is_err(), "say what should change: `swarmdeck reject {text} TEXT`");
         }
@@ -235,7 +208,9 @@ impl Project {
         let id = self.swarm.find(ticket)?;
         let record = &self.swarm.records()[&id];
         let runs = record.past.iter().map(|run| (*run, PaneKey::of_run(&self.key, run.id))).collect();
-        Ok(TicketFiles { file: self.tickets.file(&id), prompt: record.ticket.prompt.clone(), runs, id })
+        let (ticket, setbacks, guidance) =
+            (Ticket::clone(&record.ticket), record.setbacks.clone(), record.guidance.clone());
+        Ok(TicketFiles { file: self.tickets.file(&id), ticket, setbacks, guidance, runs })
     }
 
     pub(super) fn diff(&self, subject: Option<&str>) -> Result<Response> {
@@ -244,6 +219,9 @@ impl Project {
             return later(move || workspace.diff_of_phase());
         };
         let record = &self.swarm.records()[&id];
+        if let (None, Some(change)) = (&record.checkout, record.dossier.change.clone()) {
+            return later(move || workspace.diff_of(&change));
+        }
         ensure!(record.checkout.is_some(), "{id} has no worktree, so there is no work in flight to show");
         let target = record.target;
         later(move || workspace.diff_of_ticket(&id, target))

@@ -66,13 +66,16 @@ impl Objects {
         Ok((files, stat))
     }
 
-    /// Every line that any commit adds on the way from `known` to `to`, even if a later one takes it out.
+    /// Every line that any commit adds, or has in its message, on the way from `known` to `to`, even if a later one takes it out.
     pub fn added_in_history(&self, known: &[Sha], to: &Sha, each_added: EachLine) -> Result<()> {
         let mut walk = self.0.revwalk()?;
         walk.push(self.commit(&to.0)?.id())?;
         known.iter().try_for_each(|known| Ok::<_, color_eyre::Report>(walk.hide(self.commit(&known.0)?.id())?))?;
         for id in walk {
             let commit = self.0.find_commit(id?)?;
+            (1..)
+                .zip(String::from_utf8_lossy(commit.message_bytes()).lines())
+                .for_each(|(number, line)| each_added("a commit's message", number, line));
             let parents: Vec<_> = commit.parent_ids().map(|id| Sha(id.to_string())).collect();
             self.changes(&parents, &Sha(commit.id().to_string()), each_added)?;
         }

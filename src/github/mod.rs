@@ -5,6 +5,7 @@
 mod access;
 mod bots;
 mod client;
+mod issues;
 mod jobs;
 mod opinions;
 mod pulls;

@@ -50,7 +50,7 @@ enum Speaker<'a> {
 }
 
 /// Drops what a reader on GitHub would not have seen.
-pub(super) fn visible(text: &str) -> String {
+pub(super) fn without_hidden(text: &str) -> String {
     static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
         let marks = r"[\u{ad}\u{200b}-\u{200f}\u{202a}-\u{202e}\u{2060}-\u{2069}\u{feff}\u{e0000}-\u{e007f}]";
         Regex::new(&format!(r"(?s)<!--.*?(-->|$)|!\[[^\]]*\]\([^)]*\)|</?sub>|{marks}")).expect("the pattern is fixed")
@@ -59,9 +59,9 @@ pub(super) fn visible(text: &str) -> String {
 }
 
 fn finding(severity: Severity, text: &str, place: Option<&Comment>) -> Option<Finding> {
-    let text: String = visible(text).chars().take(MAX_FINDING_CHARS).collect();
+    let text: String = without_hidden(text).chars().take(MAX_FINDING_CHARS).collect();
     let (path, line) = place.map_or((None, None), |comment| (comment.path.as_deref().map(printable), comment.line));
-    (!text.is_empty()).then_some(Finding { severity, path, line, text })
+    (!text.is_empty()).then_some(Finding { severity, path, line, text, review: None })
 }
 
 impl GitHub {
@@ -143,7 +143,16 @@ impl GitHub {
                 };
                 let summary = demand.or_else(|| finding(Severity::Low, &review.body, None));
                 let findings = comments.iter().filter_map(|comment| finding(severity, &comment.body, Some(comment)));
-                Some(Opinion { author, stance, commit, findings: summary.into_iter().chain(findings).collect() })
+                Some(Opinion {
+                    author,
+                    stance,
+                    commit,
+                    findings: summary
+                        .into_iter()
+                        .chain(findings)
+                        .map(|it| Finding { review: Some(review.id.clone()), ..it })
+                        .collect(),
+                })
             }
         })
     }

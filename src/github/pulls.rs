@@ -81,10 +81,10 @@ impl GitHub {
         Ok(())
     }
 
-    /// A review can cost real money, so each is asked for once for a head.
-    pub fn ask_for_reviews(&self, link: &PullLink, head: &Sha, asks: &[&String]) -> Result<()> {
+    /// A review can cost real money, so each is asked for once in a round.
+    pub fn ask_for_reviews(&self, link: &PullLink, round: &str, asks: &[&String]) -> Result<()> {
         let comments = if asks.is_empty() { Vec::new() } else { self.comments(&link.id)? };
-        for body in asks.iter().map(|ask| format!("{ask}\n\n{MARK}: {head} -->")) {
+        for body in asks.iter().map(|ask| format!("{ask}\n\n{MARK}: {round} -->")) {
             if comments.iter().all(|comment| comment.body != body) {
                 self.ask("Comment", json!({"id": link.id, "body": body}))?;
             }

@@ -52,6 +52,8 @@ pub struct ReadOnlySpec {
     /// In place of the sandbox's.
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
+    /// Added for the orchestrator. None if it cannot be one.
+    pub mcp_args: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

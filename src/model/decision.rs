@@ -31,6 +31,7 @@ pub enum DecisionKind {
     Held,
     Refused,
     Project,
+    Draft,
 }
 
 /// Each is also the name of the command that makes it.
@@ -46,6 +47,22 @@ pub enum Choice {
     Skip,
     Done,
     Start,
+    Accept,
+    Discard,
+}
+
+impl Choice {
+    /// None for one that needs words, or a request of its own.
+    pub fn answer(self, commit: Option<&Sha>) -> Option<Answer> {
+        match self {
+            Self::Approve => Some(Answer::Approve { commit: commit.map(|commit| commit.0.clone()) }),
+            Self::Retry => Some(Answer::Retry),
+            Self::Stop => Some(Answer::Stop),
+            Self::Skip => Some(Answer::Skip),
+            Self::Done => Some(Answer::Done { commit: None }),
+            Self::Reject | Self::Send | Self::Attach | Self::Start | Self::Accept | Self::Discard => None,
+        }
+    }
 }
 
 /// The human's word on a subject, whether or not the inbox asked for it.

@@ -25,7 +25,10 @@ pub enum Place {
     Rehearsal,
     /// A copy of a ticket's head for its reviewers, so nothing that they do can land.
     Review(TicketId),
+    /// A copy of the code for an errand to read.
+    Errand(ErrandId),
     GitHub,
+
     Radar,
 }
 
@@ -41,7 +44,7 @@ pub enum Action {
         /// What its pull request has, which the work must build on.
         carry: Option<Sha>,
         /// A landing to undo in a new worktree.
-        undo: Option<Box<Change>>,
+        undo: Option<(Sha, Sha)>,
     },
     /// Runs the agent, and lasts until it exits.
     Work(Box<Assignment>),
@@ -69,6 +72,8 @@ pub enum Action {
     },
     /// Runs a local reviewer, and lasts until it exits.
     Review(Box<Examination>),
+    /// Lasts until its agent exits.
+    Errand(Box<Commission>),
     /// Removes a checkout that holds nobody's work.
     Discard,
     /// Saves the checkout, then clears away as much as is asked.
@@ -106,13 +111,18 @@ pub enum Action {
         link: PullLink,
         candidate: Candidate,
     },
+    CloseIssue {
+        ticket: TicketId,
+        number: u64,
+        sha: Sha,
+    },
     /// Trial-merges these tickets' worktrees with each other.
     Scan(Vec<(TicketId, Target)>),
 }
 
 impl Action {
     pub fn is_run(&self) -> bool {
-        matches!(self, Self::Work(_) | Self::Check { .. } | Self::Review(_))
+        matches!(self, Self::Work(_) | Self::Check { .. } | Self::Review(_) | Self::Errand(_))
     }
 }
 
@@ -125,6 +135,7 @@ pub struct Assignment {
     pub attempt: u32,
     pub brief: Brief,
     pub evidence: Option<String>,
+    pub design: Option<String>,
     pub conflicts: Vec<String>,
     pub notes: Vec<String>,
 }
@@ -196,6 +207,7 @@ pub enum Outcome {
     Vitals(Vitals),
     Collected(Box<Change>),
     Reviewed(Vec<Finding>),
+    Answered(String),
     /// The reviewer's provider has a usage limit, which ends then if that is known.
     Limited(String, Option<jiff::Timestamp>),
     NoChange,
@@ -226,6 +238,9 @@ pub enum Outcome {
 pub enum Removal {
     NotAsked,
     Removed,
+    /// It held more than what landed.
+    RemovedWithMore,
+
     Kept(String),
 }
 
@@ -242,8 +257,10 @@ pub enum Event {
     Tips(Tips),
     /// The memory of each run's process tree.
     Measured(Vec<(RunId, u64)>),
+    /// With no ticket, it is the errand of this run that pays.
     Used {
-        ticket: TicketId,
+        ticket: Option<TicketId>,
+        run: RunId,
         usage: Vec<Usage>,
         quota: Option<Quota>,
     },

@@ -15,6 +15,10 @@ pub enum Hold {
     Unchecked,
     /// Its own `verify` or `merge` is new since the last `start`.
     Untrusted,
+    /// They came by MCP or import. This is what they are.
+    Foreign(String),
+    /// Its prompt is being rewritten, or its design drawn.
+    Groundwork(String),
     PhaseClosed {
         phase: Phase,
         open: Phase,
@@ -70,6 +74,7 @@ impl Hold {
     pub fn scope(&self) -> Scope {
         match self {
             Self::Draft | Self::EmptyPrompt | Self::Unchecked | Self::Untrusted => Scope::Ticket,
+            Self::Foreign(_) | Self::Groundwork(_) => Scope::Ticket,
             Self::PhaseClosed { .. }
             | Self::Dependencies(_)
             | Self::DraftDependency(_)
@@ -84,19 +89,23 @@ impl Hold {
 
     /// Time or the machine ends it, with no event of the project's own.
     pub fn ends_by_itself(&self) -> bool {
-        self.scope() == Scope::Machine || matches!(self, Self::Provider { .. } | Self::Quota { .. } | Self::Fetching)
+        self.scope() == Scope::Machine
+            || matches!(self, Self::Provider { .. } | Self::Quota { .. } | Self::Fetching | Self::Groundwork(_))
     }
 
     /// Only an edit or a command from the human ends it, so it belongs in the inbox.
     pub fn needs_human(&self) -> bool {
-        matches!(self, Self::DraftDependency(_) | Self::EmptyPrompt | Self::Unchecked | Self::Untrusted)
+        matches!(
+            self,
+            Self::DraftDependency(_) | Self::EmptyPrompt | Self::Unchecked | Self::Untrusted | Self::Foreign(_)
+        )
     }
 }
 
 impl fmt::Display for Hold {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Draft => write!(f, "it is a draft; remove `draft: true` from its file"),
+            Self::Draft => write!(f, "it is a draft; `swarmdeck accept` lets it run"),
             Self::EmptyPrompt => write!(f, "its prompt is empty; write one in its file"),
             Self::Unchecked => {
                 write!(
@@ -105,11 +114,13 @@ impl fmt::Display for Hold {
                 )
             }
             Self::Untrusted => write!(f, "its `verify` or `merge` is new; read its file, then run `swarmdeck start`"),
+            Self::Foreign(powers) => write!(f, "no human wrote its {powers}; read that, then approve it"),
+            Self::Groundwork(task) => write!(f, "waits for {task}"),
             Self::PhaseClosed { phase, open } => {
                 write!(f, "phase {phase} is not open; phase {open} must be approved first")
             }
             Self::Dependencies(ids) => write!(f, "waits for {}", list(ids)),
-            Self::DraftDependency(id) => write!(f, "waits for {id}, which is a draft; finish that file, or skip it"),
+            Self::DraftDependency(id) => write!(f, "waits for {id}, which is a draft; accept that, or skip it"),
             Self::Syncing => write!(f, "waits for swarm/integration to take in the base branch"),
             Self::Fetching => write!(f, "waits for the base branch to be fetched from GitHub"),
             Self::Paths { owner, path } => write!(f, "{owner} is in flight and owns {path}"),

@@ -127,7 +127,18 @@ pub struct Candidate {
     /// None when the target does not exist yet.
     pub tip: Option<Sha>,
     pub heads: Vec<Sha>,
+    /// The commit that each of them led to. The last is `sha`.
+    pub steps: Vec<Sha>,
     pub sha: Sha,
+}
+
+impl Candidate {
+    /// The commits before and after a head came in.
+    pub fn step_of(&self, head: &Sha) -> Option<(Sha, Sha)> {
+        // A pull request's one head is its branch's, which may be a later merge.
+        let at = if self.heads.len() == 1 { 0 } else { self.heads.iter().position(|merged| merged == head)? };
+        Some((self.tip.iter().chain(&self.steps).nth(at)?.clone(), self.steps.get(at)?.clone()))
+    }
 }
 
 /// Two tickets in flight whose work, as it stands, would conflict.

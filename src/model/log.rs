@@ -36,6 +36,11 @@ pub enum EntryKind {
     Filed,
     /// Something new needs the human.
     Alert,
+    /// It is sent as an alert is, and needs nobody.
+    Notice,
+    Orchestrated,
+    /// The orchestrator's answer to a message from the phone.
+    Reply,
 }
 
 /// One line, without the time.

@@ -1,9 +1,11 @@
 //! Plain data that every other part shares. Nothing here decides anything or does IO.
 
 mod agent;
+mod alerts;
 mod caller;
 mod decision;
 mod effect;
+mod errand;
 mod gate;
 mod hold;
 mod ids;
@@ -13,6 +15,7 @@ mod paths;
 mod project;
 mod pull;
 mod record;
+mod report;
 mod review;
 mod run;
 mod settings;
@@ -22,9 +25,11 @@ pub mod text;
 mod ticket;
 
 pub use agent::*;
+pub use alerts::*;
 pub use caller::*;
 pub use decision::*;
 pub use effect::*;
+pub use errand::*;
 pub use gate::*;
 pub use hold::*;
 pub use ids::*;
@@ -34,6 +39,7 @@ pub use paths::*;
 pub use project::*;
 pub use pull::*;
 pub use record::*;
+pub use report::*;
 pub use review::*;
 pub use run::*;
 pub use settings::*;
@@ -62,5 +68,6 @@ display_as_serde!(
     EntryKind,
     GateKind,
     Severity,
-    MergeMethod
+    MergeMethod,
+    Channel
 );

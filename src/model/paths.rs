@@ -4,6 +4,7 @@ use globset::{GlobBuilder, GlobSet};
 
 /// A pattern covers what it names and all under it, in any letter case. With a leading `!` it takes that back, and the
 /// last pattern that covers a path decides. One with a wildcard and no slash applies in every folder.
+#[derive(Clone, Debug)]
 pub struct PathSet {
     globs: GlobSet,
     includes: Vec<bool>,

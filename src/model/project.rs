@@ -1,6 +1,6 @@
 //! What is stored about a project as a whole.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
@@ -55,6 +55,19 @@ pub struct ProjectState {
     pub ci_refused: Option<jiff::Timestamp>,
     pub collisions: Vec<Collision>,
     pub finale: Finale,
+    /// The routes for the agents that `start` found, after the project's own.
+    pub usual_routes: Vec<Route>,
+    pub errands: Vec<Errand>,
+    pub last_errand: ErrandId,
+    /// What the orchestrator's finished errands have cost.
+    pub overhead: Spend,
+    pub dialogue: Vec<(String, String)>,
+    /// When each schedule last began, or was first started.
+    pub scheduled: BTreeMap<String, jiff::Timestamp>,
+    pub failing_schedules: BTreeSet<String>,
+    pub digested: Option<jiff::Timestamp>,
+    /// None while an agent is at work.
+    pub idle_since: Option<jiff::Timestamp>,
     pub last_effect: EffectId,
     pub last_entry: u64,
 }
@@ -84,6 +97,7 @@ pub enum Finale {
 pub struct Outset {
     pub commands: Commands,
     pub agents: Vec<AgentLabel>,
+    pub usual_routes: Vec<Route>,
     pub variables: BTreeMap<String, u16>,
     pub until: Option<jiff::Timestamp>,
 }

@@ -53,6 +53,10 @@ pub struct Pull {
     pub tip_since: Timestamp,
     /// The jobs that were run again on this tip, each with the id that it had failed under.
     pub reruns: Vec<(String, u64)>,
+    /// Its jobs were refused for billing, and none has run since.
+    pub unpaid: bool,
+    /// How often the human has had its bots asked again.
+    pub retries: u32,
 }
 
 impl Pull {
@@ -69,6 +73,7 @@ pub struct Proposal {
     pub sha: Sha,
     pub branch: String,
     pub link: Option<PullLink>,
+    pub retries: u32,
     pub title: String,
     pub gates: Vec<Gate>,
     pub parts: Vec<Part>,

@@ -38,6 +38,20 @@ pub struct Record {
     /// What it had spent when the human last retried it. Its budget counts from there.
     pub forgiven: Spend,
     pub started: Option<Timestamp>,
+    /// When its agent last said that it was finished.
+    pub claimed: Option<Timestamp>,
+    /// When swarmdeck landed it.
+    pub finished: Option<Timestamp>,
+    /// The last few failures and red gates, in short.
+    pub setbacks: Vec<String>,
+    pub guidance: Guidance,
+    /// It is a draft that no human wrote, so it is in the inbox.
+    pub proposed: bool,
+    /// Its own `verify` or `merge` came by MCP or import, so `start` does not trust it.
+    pub foreign: bool,
+    /// The human has been told why it cannot start.
+    pub announced: bool,
+    pub issue_closed: bool,
     pub dossier: Dossier,
     /// The ticket whose landing this one undoes.
     pub reverts: Option<TicketId>,
@@ -67,6 +81,14 @@ impl Record {
             started: None,
             dossier: Dossier::default(),
             reverts: None,
+            claimed: None,
+            finished: None,
+            setbacks: Vec::new(),
+            guidance: Guidance::default(),
+            proposed: false,
+            foreign: false,
+            announced: false,
+            issue_closed: false,
         }
     }
 
@@ -98,6 +120,8 @@ pub struct Spent {
     pub troubles: u32,
     /// The provider has served another ticket since then, so the next such error is this one's own.
     pub suspect: bool,
+    /// Its last attempt failed, and was not merely stopped.
+    pub rewrite: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -62,12 +62,15 @@ pub struct Finding {
     pub path: Option<String>,
     pub line: Option<u32>,
     pub text: String,
+    /// A person's review. If they say the same in another, that is a new finding.
+    pub review: Option<String>,
 }
 
 impl Finding {
     /// Lines shift between rounds, so they are no part of what a finding is.
     pub fn is_same(&self, other: &Self) -> bool {
-        self.path == other.path && self.text.split_whitespace().eq(other.text.split_whitespace())
+        (&self.path, &self.review) == (&other.path, &other.review)
+            && self.text.split_whitespace().eq(other.text.split_whitespace())
     }
 }
 
@@ -147,6 +150,8 @@ pub struct Dossier {
     /// Who passed the head that landed.
     pub reviewed_by: Vec<String>,
     pub pull: Option<Pull>,
+    /// The commits before and after its landing, between which lies all that it changed and nothing else.
+    pub landed: Option<(Sha, Sha)>,
 }
 
 /// One file that a commit changes.

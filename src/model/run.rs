@@ -15,6 +15,8 @@ pub enum Role {
     Verify,
     Review,
     OnDone,
+    Orchestrate,
+    Design,
 }
 
 /// A live agent.

@@ -50,6 +50,10 @@ pub struct Commands {
     pub on_done: Option<String>,
     pub reviewers: Vec<Reviewer>,
     pub guards: Guards,
+    pub context: Vec<String>,
+    pub orchestrator: Option<Orchestrator>,
+    pub routes: Vec<Route>,
+    pub schedules: Vec<Schedule>,
     pub github: GitHubSettings,
     /// Found at `start`. With one, work reaches the base by pull request.
     pub forge: Option<Forge>,
@@ -156,6 +160,7 @@ pub struct MachineSettings {
     pub prices: BTreeMap<String, Price>,
     pub history_lines: usize,
     pub theme: String,
+    pub alerts: Alerts,
     /// By the host in a remote's URL.
     pub github: BTreeMap<String, GitHubHost>,
 }
@@ -188,6 +193,7 @@ impl Default for MachineSettings {
             history_lines: 10_000,
             theme: "default".into(),
             github: BTreeMap::new(),
+            alerts: Alerts::default(),
         }
     }
 }

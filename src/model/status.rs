@@ -36,6 +36,8 @@ pub struct Status {
     /// Every head on its way, with its gates.
     pub landings: Vec<LandingView>,
     pub collisions: Vec<Collision>,
+    /// What the orchestrator is doing, each with its pane.
+    pub errands: Vec<(String, PaneKey)>,
     pub github: Option<String>,
     /// Newest first.
     pub checks: Vec<CheckView>,
@@ -57,6 +59,7 @@ pub struct TicketView {
     pub branch: Option<String>,
     pub sha: Option<Sha>,
     pub unchecked: bool,
+    pub kind: Option<String>,
     pub agent: Option<String>,
     /// Of its agent's process tree, in bytes.
     pub memory: Option<u64>,
@@ -161,7 +164,28 @@ pub enum ForecastStep {
     Gate(Phase),
 }
 
+impl Status {
+    pub fn headline(&self) -> String {
+        let (done, all) = (self.tickets.iter().filter(|ticket| ticket.is_finished()).count(), self.tickets.len());
+        let Self { project, signal, phase, last_phase, agents, max_agents, .. } = self;
+        format!(
+            "{project}: {signal}, phase {phase} of {last_phase}, {done} of {all} finished, {agents} of {max_agents} agents"
+        )
+    }
+}
+
 impl TicketView {
+    /// Each word must stand in its id, title, status, stage, kind or agent.
+    pub fn matches(&self, filter: &str) -> bool {
+        let [kind, agent] = [&self.kind, &self.agent].map(|word| word.as_deref().unwrap_or_default());
+        let text =
+            || format!("{} {} {} {} {kind} {agent}", self.id, self.title, self.status, self.stage).to_lowercase();
+        filter.is_empty() || {
+            let text = text();
+            filter.to_lowercase().split_whitespace().all(|word| text.contains(word))
+        }
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self.status, TicketStatus::Done | TicketStatus::Skipped)
     }

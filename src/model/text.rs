@@ -13,6 +13,11 @@ pub fn headline(text: &str) -> &str {
     line.char_indices().nth(100).map_or(line, |(end, _)| &line[..end])
 }
 
+/// The start of a text: at most `bytes` of it.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
 /// The end of a text: at most `bytes` of it, from the start of a line where there is one.
 pub fn tail(text: &str, bytes: usize) -> &str {
     let text = text.trim_end();

@@ -30,6 +30,8 @@ pub struct Ticket {
     pub priority: i64,
     pub branch: Option<String>,
     pub draft: bool,
+    /// The issue on GitHub that is closed when it lands.
+    pub issue: Option<u64>,
     pub powers: Powers,
 }
 
@@ -38,6 +40,15 @@ pub struct Ticket {
 pub struct Powers {
     pub merge: Option<MergeMode>,
     pub verify: Option<String>,
+}
+
+impl std::fmt::Display for Powers {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (verify, merge) =
+            (self.verify.iter().map(|it| format!("verify `{it}`")), self.merge.map(|it| format!("merge = {it}")));
+        let both = verify.chain(merge).collect::<Vec<_>>().join(" and ");
+        f.write_str(if both.is_empty() { "lack of its own `verify` and `merge`" } else { &both })
+    }
 }
 
 impl Ticket {
@@ -56,6 +67,7 @@ impl Ticket {
             priority: 0,
             branch: None,
             draft: false,
+            issue: None,
             powers: Powers::default(),
         }
     }

@@ -49,7 +49,13 @@ impl FreePane {
         let key = PaneKey(format!("{PREFIX}{:x}", jiff::Timestamp::now().as_microsecond()));
         Home::make_private(&home.pane(&key))?;
         files::write_whole(&home.pane(&key).join("name"), name.as_bytes(), false)?;
-        let label = Label { key, name, project: None, worker: caller_of(home, std::process::id()) == Caller::Worker };
+        let label = Label {
+            key,
+            name,
+            project: None,
+            orchestrator: false,
+            worker: caller_of(home, std::process::id()) == Caller::Worker,
+        };
         let Self { argv, folder, size, history_lines, .. } = self;
         let spec = Spec {
             label,

@@ -37,6 +37,9 @@ pub struct Label {
     pub project: Option<String>,
     /// What runs in it is not the human.
     pub worker: bool,
+    /// It is the orchestrator.
+    #[serde(default)]
+    pub orchestrator: bool,
 }
 
 /// How a pane's program takes input.

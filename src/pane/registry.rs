@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use color_eyre::Result;
 
-use super::{Info, Pane};
+use super::{Info, Label, Pane};
 use crate::{
     model::{Caller, PaneKey},
     system::{Home, files, process},
@@ -37,14 +37,16 @@ pub fn live_panes(home: &Home) -> Vec<Info> {
 /// The nearest host above a process decides who it is. With the daemon nearer, it is a git hook that runs an agent's code.
 pub fn caller_of(home: &Home, pid: u32) -> Caller {
     let (panes, daemon) = (live_panes(home), daemon_pid(home));
-    let verdict = |pid: u32| {
-        panes
-            .iter()
-            .find(|pane| pane.host_pid == pid)
-            .map(|pane| pane.label.worker)
-            .or((daemon == Some(pid)).then_some(true))
+    let of_pane = |label: &Label| match (label.orchestrator, label.worker) {
+        (true, _) => Caller::Orchestrator(Some(label.key.clone())),
+        (false, true) => Caller::Worker,
+        (false, false) => Caller::Human,
     };
-    if process::lineage(pid).into_iter().find_map(verdict).unwrap_or(false) { Caller::Worker } else { Caller::Human }
+    let verdict = |pid: u32| {
+        let pane = panes.iter().find(|pane| pane.host_pid == pid);
+        pane.map(|pane| of_pane(&pane.label)).or((daemon == Some(pid)).then_some(Caller::Worker))
+    };
+    process::lineage(pid).into_iter().find_map(verdict).unwrap_or(Caller::Human)
 }
 
 fn daemon_pid(home: &Home) -> Option<u32> {

@@ -9,7 +9,7 @@ use bytesize::ByteSize;
 use color_eyre::Result;
 use serde::Deserialize;
 
-use super::{reviewers::Reviewers, values::*};
+use super::{orchestra::*, reviewers::Reviewers, values::*};
 use crate::{
     model::*,
     system::{Home, files, toml},
@@ -45,6 +45,10 @@ pub struct Config {
     max_runtime: Option<Span>,
     check_timeout: Option<Span>,
     agents: BTreeMap<String, AgentSpec>,
+    context: Vec<String>,
+    orchestrator: Option<OrchestratorTable>,
+    routes: Vec<RouteTable>,
+    schedules: Schedules,
     on_done: Option<String>,
     reviewers: Reviewers,
     protected: Globs,
@@ -118,6 +122,10 @@ impl Config {
                 merge_method: self.merge_method.map(|method| method.0),
             },
             forge: None,
+            context: self.context,
+            orchestrator: self.orchestrator.map(Into::into),
+            routes: self.routes.into_iter().map(Into::into).collect(),
+            schedules: self.schedules.0,
         };
         Settings { commands, limits }
     }

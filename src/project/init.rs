@@ -53,6 +53,7 @@ pub fn init(root: &Path, base: &str, network: bool, reviewers: &[String]) -> Res
          # merge = \"phase\"    # or \"ticket\" or \"auto\"\n\
          # agent = \"codex\"    # or \"claude\", \"gemini\" or \"opencode\"; the default is the first that is installed\n\
          # copy = [\".env\"]    # ignored files that each worktree needs\n\
+         # context = [\"~/notes\"]    # what the orchestrator may read\n\
          # max_agents = 7\n",
         line("base", Some(base), ""),
         line("setup", setup, "make deps"),
@@ -71,7 +72,13 @@ pub fn init(root: &Path, base: &str, network: bool, reviewers: &[String]) -> Res
             if agent == "claude" { "critical" } else { "high" }
         )
     };
-    let text = text + ci + &reviewers.iter().map(reviewer).collect::<String>();
+    let chief = ["claude", "codex", "gemini"].into_iter().find(|name| reviewers.iter().any(|agent| agent == name));
+    let chief = chief.map(|agent| {
+        format!(
+            "\n# It plans, and rewrites the prompt of an attempt that failed.\n[orchestrator]\nagent = \"{agent}\"\n"
+        )
+    });
+    let text = text + ci + &chief.unwrap_or_default() + &reviewers.iter().map(reviewer).collect::<String>();
     files::write_whole(&path, text.as_bytes(), false)?;
     Ok(true)
 }

@@ -2,6 +2,7 @@
 
 mod config;
 mod init;
+mod orchestra;
 mod reviewers;
 pub mod ticket_file;
 mod tickets;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::values::{AnyCase, Span, unless_blank};
+use super::values::{AnyCase, Span, distinct, unless_blank};
 use crate::model::{Critic, Reviewer, Severity};
 
 #[derive(Deserialize)]
@@ -55,10 +55,7 @@ impl TryFrom<Vec<One>> for Reviewers {
     type Error = String;
 
     fn try_from(all: Vec<One>) -> Result<Self, String> {
-        let mut names = std::collections::HashSet::new();
-        match all.iter().map(|one| one.0.name()).find(|name| !names.insert(name.clone())) {
-            Some(twice) => Err(format!("the reviewer {twice} stands here twice")),
-            None => Ok(Self(all.into_iter().map(|one| one.0).collect())),
-        }
+        distinct("reviewer", all.iter().map(|one| one.0.name()))?;
+        Ok(Self(all.into_iter().map(|one| one.0).collect()))
     }
 }

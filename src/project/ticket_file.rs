@@ -1,15 +1,12 @@
 //! A ticket as Markdown: optional YAML front matter, then the prompt.
 
-use std::{fmt, path::Path};
+use std::path::Path;
 
 use bytesize::ByteSize;
 use color_eyre::{Result, eyre::eyre};
-use serde::{
-    Deserialize, Deserializer, Serialize,
-    de::{self, SeqAccess, Visitor},
-};
+use serde::{Deserialize, Serialize};
 
-use super::values::{AnyCase, unless_blank};
+use super::values::{AnyCase, one_or_many, unless_blank};
 use crate::model::{MergeMode, Phase, Powers, Ticket, TicketId, text::explain_serde};
 
 pub const MAX_FILE: ByteSize = ByteSize::mib(1);
@@ -42,6 +39,8 @@ struct FrontMatter {
     draft: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     verify: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    issue: Option<u64>,
 }
 
 pub fn parse(path: &Path, id: TicketId, text: &str) -> Result<Ticket> {
@@ -76,6 +75,7 @@ pub fn parse(path: &Path, id: TicketId, text: &str) -> Result<Ticket> {
         priority: front.priority.unwrap_or(0),
         branch: unless_blank(front.branch),
         draft: front.draft.unwrap_or(false),
+        issue: front.issue,
         powers: Powers { merge: front.merge.map(|merge| merge.0), verify: unless_blank(front.verify) },
         ..Ticket::new(id, lines[first + length + 2..].concat().trim())
     })
@@ -100,7 +100,21 @@ fn fold_key(line: &str) -> String {
 
 pub fn render(ticket: &Ticket) -> Result<String> {
     let Ticket {
-        title, prompt, depends, phase, owns, agent, model, effort, kind, priority, branch, draft, powers, ..
+        title,
+        prompt,
+        depends,
+        phase,
+        owns,
+        agent,
+        model,
+        effort,
+        kind,
+        priority,
+        branch,
+        draft,
+        issue,
+        powers,
+        ..
     } = ticket.clone();
     let front = FrontMatter {
         title: unless_blank(Some(title)),
@@ -116,44 +130,7 @@ pub fn render(ticket: &Ticket) -> Result<String> {
         merge: powers.merge.map(AnyCase),
         draft: draft.then_some(true),
         verify: powers.verify,
+        issue,
     };
     Ok(format!("---\n{}---\n{}\n", serde_saphyr::to_string(&front)?, prompt.trim()))
-}
-
-/// A list, or one value with commas between its items, or nothing.
-fn one_or_many<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
-where
-    D: Deserializer<'de>,
-    T: TryFrom<String, Error: fmt::Display>,
-{
-    struct Items;
-
-    impl<'de> Visitor<'de> for Items {
-        type Value = Vec<String>;
-
-        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-            f.write_str("a list such as [a, b]")
-        }
-
-        fn visit_unit<E>(self) -> Result<Self::Value, E> {
-            Ok(Vec::new())
-        }
-
-        fn visit_u64<E>(self, number: u64) -> Result<Self::Value, E> {
-            Ok(vec![number.to_string()])
-        }
-
-        fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-            // A comma inside braces belongs to a glob.
-            Ok(text.split(|c| c == ',' && !text.contains('{')).map(str::to_owned).collect())
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-            std::iter::from_fn(|| items.next_element().transpose()).collect()
-        }
-    }
-
-    let items = deserializer.deserialize_any(Items)?;
-    let items = items.iter().map(|item| item.trim()).filter(|item| !item.is_empty());
-    items.map(|item| T::try_from(item.to_owned()).map_err(de::Error::custom)).collect()
 }

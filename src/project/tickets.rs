@@ -52,11 +52,7 @@ impl TicketFolder {
                 );
             }
         }
-        ensure!(
-            paths.len() <= MAX_TICKETS,
-            "{} holds over {MAX_TICKETS} tickets. Move finished ones away",
-            self.path.display()
-        );
+        self.check_count(paths.len())?;
         paths.sort();
         self.read.retain(|path, _| paths.binary_search(path).is_ok());
         for path in paths {
@@ -71,6 +67,41 @@ impl TicketFolder {
         let mut tickets: Vec<_> = self.read.values().map(|(_, ticket)| ticket.clone()).collect();
         respell_dependencies(&mut tickets);
         Ok(tickets)
+    }
+
+    pub fn check_count(&self, count: usize) -> Result<()> {
+        ensure!(
+            count <= MAX_TICKETS,
+            "{} cannot hold over {MAX_TICKETS} tickets. Move finished ones away",
+            self.path.display()
+        );
+        Ok(())
+    }
+
+    /// Takes out the one line, so that the rest stays as it was written.
+    pub fn undraft(&self, id: &TicketId) -> Result<()> {
+        let (path, text) = (self.file(id), files::read_text(&self.file(id), ticket_file::MAX_FILE)?);
+        let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+        let is_it = |line: &&str| line.split(':').next().is_some_and(|key| key.trim().eq_ignore_ascii_case("draft"));
+        lines.iter().position(is_it).map(|at| lines.remove(at));
+        ensure!(
+            !ticket_file::parse(&path, id.clone(), &lines.concat())?.draft,
+            "{}: take `draft` out by hand",
+            path.display()
+        );
+        self.write_text(id, &lines.concat(), true).map(drop)
+    }
+
+    /// Moves its file to `.swarm/discarded/`, over nothing that is there.
+    pub fn set_aside(&self, id: &TicketId) -> Result<PathBuf> {
+        let folder = self.path.with_file_name("discarded");
+        let mut names =
+            (1..).map(|number| folder.join(if number == 1 { format!("{id}.md") } else { format!("{id}.{number}.md") }));
+        let to = names.find(|path| !path.exists()).unwrap_or_default();
+        std::fs::create_dir_all(&folder)
+            .and_then(|()| std::fs::rename(self.file(id), &to))
+            .wrap_err_with(|| format!("cannot move {}", self.file(id).display()))?;
+        Ok(to)
     }
 
     /// A ticket's file, whether or not it exists.

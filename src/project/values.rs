@@ -1,11 +1,15 @@
 //! The values in a config or a ticket that have rules of their own.
 
 use std::{
+    fmt,
     path::{Component, Path, PathBuf},
     time::Duration,
 };
 
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, SeqAccess, Visitor},
+};
 
 use super::Config;
 use crate::model::{PathSet, text};
@@ -88,4 +92,49 @@ impl TryFrom<Vec<String>> for Globs {
     fn try_from(globs: Vec<String>) -> Result<Self, globset::Error> {
         PathSet::new(globs.iter().map(String::as_str)).map(|_| Self(globs))
     }
+}
+
+/// A list, or one value with commas between its items, or nothing.
+pub(super) fn one_or_many<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: TryFrom<String, Error: fmt::Display>,
+{
+    struct Items;
+
+    impl<'de> Visitor<'de> for Items {
+        type Value = Vec<String>;
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("a list such as [a, b]")
+        }
+
+        fn visit_unit<E>(self) -> Result<Self::Value, E> {
+            Ok(Vec::new())
+        }
+
+        fn visit_u64<E>(self, number: u64) -> Result<Self::Value, E> {
+            Ok(vec![number.to_string()])
+        }
+
+        fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+            // A comma inside braces belongs to a glob.
+            Ok(text.split(|c| c == ',' && !text.contains('{')).map(str::to_owned).collect())
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+            std::iter::from_fn(|| items.next_element().transpose()).collect()
+        }
+    }
+
+    let items = deserializer.deserialize_any(Items)?;
+    let items = items.iter().map(|item| item.trim()).filter(|item| !item.is_empty());
+    items.map(|item| T::try_from(item.to_owned()).map_err(de::Error::custom)).collect()
+}
+
+pub(super) fn distinct(what: &str, mut names: impl Iterator<Item = String>) -> Result<(), String> {
+    let mut seen = std::collections::HashSet::new();
+    names
+        .find(|name| !seen.insert(name.clone()))
+        .map_or(Ok(()), |twice| Err(format!("the {what} {twice} stands here twice")))
 }

@@ -17,6 +17,7 @@ const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE records (project TEXT NOT NULL, id TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (project, id)) STRICT;
     CREATE TABLE effects (project TEXT NOT NULL, id INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (project, id)) STRICT;
     CREATE TABLE entries (project TEXT NOT NULL, id INTEGER NOT NULL, json TEXT NOT NULL, PRIMARY KEY (project, id)) STRICT;
+    CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, channel TEXT NOT NULL, project TEXT NOT NULL, entry INTEGER NOT NULL) STRICT;
 "];
 
 pub struct Store(Connection);
@@ -35,6 +36,8 @@ pub struct Update<'a> {
     pub records: Vec<(&'a TicketId, Option<&'a Record>)>,
     pub effects: Vec<(EffectId, Option<&'a Effect>)>,
     pub entries: &'a [Entry],
+    /// Each gets the entries that it carries into the outbox.
+    pub channels: &'a [Channel],
 }
 
 impl Store {
@@ -83,6 +86,23 @@ impl Store {
         )
     }
 
+    /// The newest that are about one ticket, oldest first.
+    pub fn entries_of(&self, key: &str, ticket: &TicketId, limit: u32) -> Result<Vec<Entry>> {
+        let sql = "SELECT json FROM (SELECT id, json FROM entries WHERE project = ? AND json ->> 'ticket' = ? ORDER BY id DESC LIMIT ?) ORDER BY id";
+        self.rows(sql, params![key, ticket.as_str(), limit])
+    }
+
+    /// The oldest in a channel's outbox, with its id there and its project's key.
+    pub fn next_alert(&self, channel: Channel) -> Result<Option<(i64, String, Entry)>> {
+        let sql = "SELECT json_array(outbox.id, outbox.project, json(json)) FROM outbox
+        JOIN entries ON entries.project = outbox.project AND entries.id = entry WHERE channel = ? ORDER BY outbox.id LIMIT 1";
+        Ok(self.rows(sql, [channel.to_string()])?.pop())
+    }
+
+    pub fn delivered(&self, alert: i64) -> Result<()> {
+        Ok(self.0.execute("DELETE FROM outbox WHERE id = ?", [alert]).map(drop)?)
+    }
+
     fn rows<T: DeserializeOwned>(&self, sql: &str, parameters: impl rusqlite::Params) -> Result<Vec<T>> {
         let mut query = self.0.prepare_cached(sql)?;
         query
@@ -103,6 +123,10 @@ impl Store {
         }
         for entry in update.entries {
             put(&step, "entries", update.key, entry.seq as i64, Some(entry))?;
+            for channel in update.channels.iter().filter(|channel| channel.carries(entry.kind)) {
+                let row = params![channel.to_string(), update.key, entry.seq as i64];
+                step.prepare_cached("INSERT INTO outbox (channel, project, entry) VALUES (?, ?, ?)")?.execute(row)?;
+            }
         }
         Ok(step.commit()?)
     }

@@ -38,6 +38,11 @@ impl Swarm {
             return refuse(format!("{subject} is landing at this moment. Look at `swarmdeck status` again"));
         }
         match (answer, subject) {
+            (Answer::Approve { commit: None }, Subject::Ticket(id)) if self.awaits_trust(subject) => {
+                self.trust(id);
+                self.log(Some(id), EntryKind::Approved, format!("its {} is approved", self.records[id].ticket.powers));
+                Ok(())
+            }
             (Answer::Approve { commit }, _) => self.approve(subject, commit.as_deref()),
             (Answer::Reject(text), _) if text.trim().is_empty() => refuse("say what should change".into()),
             (Answer::Retry, _) if self.retry_refused(|other| other == subject) || self.retry_gates(subject) => Ok(()),
@@ -101,6 +106,12 @@ impl Swarm {
         Ok(())
     }
 
+    /// Whether approving this would trust a `verify` or `merge` that no human wrote.
+    pub fn awaits_trust(&self, subject: &Subject) -> bool {
+        let record = subject.ticket().map(|id| &self.records[id]).filter(|_| self.landing(subject).is_none());
+        record.is_some_and(|record| record.foreign && record.trusted != record.ticket.powers)
+    }
+
     /// A person has worked in the worktree of a ticket that was ready.
     pub fn collect_again(&mut self, id: &TicketId) {
         self.withdraw(&Subject::Ticket(id.clone()));
@@ -126,6 +137,7 @@ impl Swarm {
         self.log(Some(id), EntryKind::Overruled, format!("rejected: {text}"));
         let evidence =
             self.with_findings(&Subject::Ticket(id.clone()), format!("The reviewer sent the work back:\n\n{text}"));
+        self.note_setback(id, &format!("The user rejected it: {text}"));
         self.send_back(id, evidence);
         Ok(())
     }
@@ -152,10 +164,11 @@ impl Swarm {
             Stage::Failed(cause) => Brief::Retry(cause.clone()),
             _ => Brief::Retry("The user stopped the last attempt.".into()),
         };
+        let rewrite = matches!(record.stage, Stage::Failed(_));
         self.log(Some(id), EntryKind::Overruled, "retry");
         self.wind_down(id, Stage::Waiting(brief), Clearing::Nothing);
         let record = self.edit(id);
-        (record.spent, record.forgiven) = (Spent::default(), Spend::of(&record.usage));
+        (record.spent, record.forgiven) = (Spent { rewrite, ..Spent::default() }, Spend::of(&record.usage));
         self.retry_providers();
         Ok(())
     }

@@ -6,24 +6,13 @@ use super::Swarm;
 use crate::model::*;
 
 impl Swarm {
-    /// Each figure is a conversation's total, so hearing it twice counts it once.
     pub(super) fn used(&mut self, id: &TicketId, usage: Vec<Usage>, quota: Option<Quota>) {
         if !self.records.contains_key(id) {
             return;
         }
         let record = self.edit(id);
-        let before = Spend::of(&record.usage);
-        for new in usage {
-            match record.usage.iter_mut().find(|old| (&old.conversation, &old.model) == (&new.conversation, &new.model))
-            {
-                Some(old) if old.tokens.total() > new.tokens.total() => {}
-                Some(old) => *old = Usage { attempt: old.attempt, ..new },
-                None => record.usage.push(new),
-            }
-        }
-        let (more, working) = (Spend::of(&record.usage).since(before), record.stage == Stage::Working);
-        self.state.unpriced_forgiven = self.state.unpriced_forgiven.min(self.spent_today().unpriced);
-        self.state.today = (self.room.day_ends, self.spent_today().plus(more));
+        let (more, working) = (take_in(&mut record.usage, usage), record.stage == Stage::Working);
+        self.spend_today(more);
         if let Some(provider) = self.provider_of(id).filter(|_| quota.is_some()) {
             provider.quota = quota;
         }
@@ -31,6 +20,18 @@ impl Swarm {
             self.edit(id).spent.free_restarts = 0;
             self.served(id);
         }
+    }
+
+    pub(super) fn errand_used(&mut self, run: RunId, usage: Vec<Usage>) {
+        if let Some(errand) = self.state.errands.iter_mut().find(|errand| errand.run == Some(run)) {
+            let more = take_in(&mut errand.usage, usage);
+            self.spend_today(more);
+        }
+    }
+
+    fn spend_today(&mut self, more: Spend) {
+        self.state.unpriced_forgiven = self.state.unpriced_forgiven.min(self.spent_today().unpriced);
+        self.state.today = (self.room.day_ends, self.spent_today().plus(more));
     }
 
     pub(super) fn spent_today(&self) -> Spend {
@@ -43,7 +44,7 @@ impl Swarm {
         self.limits().budget.day?.refuses(self.spent_today().since(forgiven)).map(Hold::Budget)
     }
 
-    pub(super) fn over_budget(&self, record: &Record) -> Option<String> {
+    pub fn over_budget(&self, record: &Record) -> Option<String> {
         self.limits().budget.ticket?.refuses(Spend::of(&record.usage).since(record.forgiven))
     }
 
@@ -80,4 +81,17 @@ impl Swarm {
             }
         }
     }
+}
+
+/// Each figure is a conversation's total, so hearing it twice counts it once. Returns what is new.
+fn take_in(known: &mut Vec<Usage>, usage: Vec<Usage>) -> Spend {
+    let before = Spend::of(&*known);
+    for new in usage {
+        match known.iter_mut().find(|old| (&old.conversation, &old.model) == (&new.conversation, &new.model)) {
+            Some(old) if old.tokens.total() > new.tokens.total() => {}
+            Some(old) => *old = Usage { attempt: old.attempt, ..new },
+            None => known.push(new),
+        }
+    }
+    Spend::of(&*known).since(before)
 }

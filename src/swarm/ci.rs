@@ -33,6 +33,13 @@ impl Swarm {
         let may_excuse = self.may_excuse(index) && failed.iter().all(|job| on_base(job) == Some(JobState::Failed));
         let again: Vec<_> = at(&[JobState::Failed, JobState::Cancelled]).into_iter().filter(is_new).collect();
         let (waited, limit) = (self.since(pull.tip_since), self.limits().ci_timeout);
+        let unpaid = !refused.is_empty() || (pull.unpaid && at(&[JobState::Passed, JobState::Failed]).is_empty());
+        if unpaid != pull.unpaid {
+            self.edit_dossier(&self.state.landings[index].subject.clone())
+                .pull
+                .iter_mut()
+                .for_each(|pull| pull.unpaid = unpaid);
+        }
         let was_excused = self.state.landings[index].excuse.take().is_some();
         let (verdict, note) = if !refused.is_empty() {
             self.refused_for_billing(index, &refused)
@@ -82,9 +89,7 @@ impl Swarm {
             let what = "no job has run (with no CI, set `require_ci = false`)";
             return overdue(what, waited, limit.min(START_PATIENCE));
         }
-        if passed > 0 {
-            self.state.ci_refused = None;
-        }
+
         // A workflow that starts late would be missed, so the list must read the same twice.
         let (now, reading) = (self.now, (seen.head.clone(), seen.jobs.clone()));
         let (known, since) = self.lookout.settling.entry(seen.number).or_insert_with(|| (reading.clone(), now));
@@ -128,6 +133,9 @@ impl Swarm {
     /// After every pull request has been weighed.
     pub(super) fn put_off_billing(&mut self) {
         let next = self.now + self.limits().provider_retry * BILLING_RETRIES;
+        let is_unpaid =
+            |landing: &Landing| self.dossier(&landing.subject).pull.as_ref().is_some_and(|pull| pull.unpaid);
+        self.state.ci_refused = self.state.ci_refused.filter(|_| self.state.landings.iter().any(is_unpaid));
         self.state.ci_refused.iter_mut().filter(|due| **due <= self.now).for_each(|due| *due = next);
     }
 

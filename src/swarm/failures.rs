@@ -4,6 +4,7 @@ use super::{Swarm, lifecycle::gist};
 use crate::model::*;
 
 const MAX_FREE_RESTARTS: u32 = 3;
+const SETBACKS_KEPT: usize = 8;
 /// This many tickets that fail alike in a row point to a cause that they share.
 const STREAK: usize = 3;
 pub(super) const INTERRUPTED: &str = "The work was interrupted, through no fault of yours.";
@@ -13,6 +14,7 @@ impl Swarm {
     pub(super) fn red(&mut self, id: &TicketId, evidence: String) {
         let (limit, evidence) =
             (self.limits().max_fix_rounds, self.with_findings(&Subject::Ticket(id.clone()), evidence));
+        self.note_setback(id, &evidence);
         let spent = &mut self.edit(id).spent;
         if spent.fix_rounds >= limit {
             return self.halt(id, format!("Still red after {limit} fix rounds. {evidence}"));
@@ -21,6 +23,13 @@ impl Swarm {
         let text = format!("fix round {} of {limit}: {}", spent.fix_rounds, gist(&evidence));
         self.log(Some(id), EntryKind::Red, text);
         self.send_back(id, evidence);
+    }
+
+    pub(super) fn note_setback(&mut self, id: &TicketId, evidence: &str) {
+        let setbacks = &mut self.edit(id).setbacks;
+        setbacks.drain(..setbacks.len().saturating_sub(SETBACKS_KEPT - 1));
+        let rest = evidence.split_once('\n').map_or("", |(_, rest)| text::tail(rest, 400).trim());
+        setbacks.push(format!("{} {rest}", text::head(&gist(evidence), 400)).trim_end().to_owned());
     }
 
     pub(super) fn send_back(&mut self, id: &TicketId, evidence: String) {
@@ -35,9 +44,10 @@ impl Swarm {
         if self.ends_streak(id, &cause) {
             return self.wind_down(id, Stage::Waiting(Brief::Retry(cause)), Clearing::Nothing);
         }
+        self.note_setback(id, &cause);
         let limit = self.limits().max_attempts;
         let spent = &mut self.edit(id).spent;
-        spent.failures += 1;
+        (spent.failures, spent.rewrite) = (spent.failures + 1, true);
         if spent.failures >= limit {
             return self.halt(id, cause);
         }

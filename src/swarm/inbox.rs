@@ -23,7 +23,11 @@ impl Swarm {
         let tickets = self.records.values().filter_map(ticket_decision);
         let holds = self.admissions(self.state.mode).filter_map(|(id, hold)| {
             let hold = hold.filter(Hold::needs_human)?;
-            let choices: &[Choice] = if hold == Hold::Untrusted { &[Start, Skip] } else { &[Skip] };
+            let choices: &[Choice] = match hold {
+                Hold::Untrusted => &[Start, Skip],
+                Hold::Foreign(_) => &[Approve, Skip],
+                _ => &[Skip],
+            };
             Some(decision(Subject::Ticket(id.clone()), DecisionKind::Held, "cannot start", &hold.to_string(), choices))
         });
         let finale = match &self.state.finale {
@@ -140,12 +144,14 @@ impl Swarm {
         let reviewed = landing.gates.iter().any(|gate| {
             matches!(gate.kind, GateKind::Review | GateKind::PullReview) && gate.verdict == Verdict::Passed
         });
+        let asked = !self.commands().reviewers.is_empty();
         let unread = records.iter().filter(|record| !reviewed && record.dossier.reviewed_by.is_empty());
-        lines.extend(
-            Some(text::list(unread.map(|it| &it.ticket.id)))
-                .filter(|it| !it.is_empty())
-                .map(|it| format!("Nobody reviewed {it}.")),
-        );
+        lines.extend(Some(text::list(unread.map(|it| &it.ticket.id))).filter(|it| !it.is_empty()).map(
+            |it| match asked {
+                true => format!("No reviewer has passed {it}."),
+                false => format!("Nobody reviewed {it}."),
+            },
+        ));
         for record in records {
             let Some(Change { strays, head, screenshots, .. }) = &record.dossier.change else { continue };
             let id = &record.ticket.id;
@@ -186,6 +192,22 @@ pub(super) fn ticket_decision(record: &Record) -> Option<Decision> {
         }
         (Stage::Asking(question), None) => ask(DecisionKind::Question, "asks you", question, &[Send, Stop]),
         (Stage::Asking(question), _) => ask(DecisionKind::Question, "asks you", question, &[Send, Attach, Stop]),
+        (Stage::Todo, _) if record.proposed && record.ticket.draft => {
+            let ticket = &record.ticket;
+            let lists = [
+                ("kind", text::list(&ticket.kind)),
+                ("agent", text::list(&ticket.agent)),
+                ("after", text::list(&ticket.depends)),
+                ("owns", text::list(&ticket.owns)),
+            ];
+            let terms: String = lists
+                .iter()
+                .filter(|(_, list)| !list.is_empty())
+                .map(|(key, list)| format!("; {key} {list}"))
+                .collect();
+            let evidence = format!("{}\nPhase {}{terms}\n\n{}", ticket.label(), ticket.phase, ticket.prompt);
+            ask(DecisionKind::Draft, "is proposed", &evidence, &[Accept, Discard])
+        }
         (Stage::Failed(cause), _) => ask(DecisionKind::Failed, "has halted", cause, overrule),
         (Stage::Stopped, _) => ask(DecisionKind::Failed, "is stopped", "You stopped it. Its work is saved.", overrule),
         (Stage::Held { why, .. }, _) => ask(DecisionKind::Held, "is held", why, overrule),

@@ -134,14 +134,16 @@ impl Swarm {
                 (self.tips.integration, self.state.synced.integration) = (Some(sha.clone()), Some(sha.clone()))
             }
         }
-        if passed(GateKind::Verify) && candidate.is_some_and(|candidate| candidate.sha == sha) {
+        if passed(GateKind::Verify) && candidate.as_ref().is_some_and(|candidate| candidate.sha == sha) {
             self.state.green = Some(sha.clone());
         }
         let reviews = gates.iter().filter(|gate| matches!(gate.kind, GateKind::Review | GateKind::PullReview));
         let reviewed_by = reviews.filter(|gate| gate.verdict == Verdict::Passed).map(|gate| gate.name.clone());
         match subject {
             Subject::Ticket(id) => {
-                self.edit(id).dossier.reviewed_by = reviewed_by.collect();
+                let dossier = &mut self.edit(id).dossier;
+                (dossier.reviewed_by, dossier.landed) =
+                    (reviewed_by.collect(), candidate.and_then(|candidate| candidate.step_of(&head)));
                 self.ticket_landed(id, Landed { sha: Some(sha), reach: Reach::Only(target), unchecked }, target);
             }
             Subject::Phase(phase) => {
@@ -167,14 +169,16 @@ impl Swarm {
             self.log_landing(&Subject::Ticket(id.clone()), target, sha, landed.unchecked);
         }
         let record = &self.records[id];
-        let head = record.dossier.pull.as_ref().and_then(|pull| pull.head.clone());
+        let Dossier { pull, change, .. } = record.dossier.clone();
+        let head = pull.map_or(change.map(|change| change.head), |pull| pull.head);
         let clearing = match record.branch.clone() {
             Some(branch) => Clearing::CheckoutAndBranch { branch, target, head },
             None => Clearing::Checkout,
         };
         self.wind_down(id, Stage::Done(landed), clearing);
-        let record = self.edit(id);
-        (record.branch, record.notes, record.dossier.gates) = Default::default();
+        let (now, record) = (self.now, self.edit(id));
+        (record.branch, record.notes, record.dossier.gates, record.guidance) = Default::default();
+        record.finished = Some(now);
         let (reverts, mends) = (record.reverts.clone(), record.ticket.is_repair() || record.ticket.resolves_conflict());
         if !mends {
             self.state.repairs = 0;

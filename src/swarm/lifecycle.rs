@@ -8,7 +8,7 @@ impl Swarm {
     pub(super) fn prepare(&mut self, id: &TicketId) {
         let (target, carry) = (self.target_of(&self.records[id]), self.carry(&self.records[id]));
         let undone = self.records[id].reverts.as_ref().filter(|_| self.records[id].attempts == 0);
-        let undo = undone.and_then(|undone| self.records[undone].dossier.change.clone()).map(Box::new);
+        let undo = undone.and_then(|undone| self.records[undone].dossier.landed.clone());
         let record = self.edit(id);
         let brief = match &record.stage {
             Stage::Waiting(brief) => brief.clone(),
@@ -18,7 +18,7 @@ impl Swarm {
             (record.pinned, record.target, record.spent.fix_rounds) = (None, target, 0);
             (record.conversation, record.dossier.summary) = Default::default();
         }
-        (record.stage, record.keeps_paths) = (Stage::Preparing(brief), true);
+        (record.stage, record.keeps_paths, record.announced) = (Stage::Preparing(brief), true, false);
         let action = Action::Prepare {
             ticket: record.terms().clone(),
             agent: record.agent.clone(),
@@ -97,7 +97,7 @@ impl Swarm {
 
     /// Gives the brief to the open conversation, or to a new run.
     fn brief_agent(&mut self, id: &TicketId, brief: Brief) {
-        let (now, due) = (self.now, self.first_look());
+        let (now, due, ticket) = (self.now, self.first_look(), self.as_assigned(&self.records[id]));
         let record = self.edit(id);
         let conflicts = record.checkout.as_ref().map(|checkout| checkout.conflicts.clone()).unwrap_or_default();
         if let (Some(_), Some(evidence)) = (&record.run, record.evidence.clone()) {
@@ -119,8 +119,8 @@ impl Swarm {
             Brief::Fix => "run again with the evidence".to_owned(),
             Brief::Resume(_) => format!("attempt {attempt} resumes"),
         };
-        let assignment =
-            Assignment { ticket: record.terms().clone(), agent, resume, attempt, brief, evidence, conflicts, notes };
+        let design = record.guidance.design.clone();
+        let assignment = Assignment { ticket, design, agent, resume, attempt, brief, evidence, conflicts, notes };
         let run = self.begin_for(id, Action::Work(Box::new(assignment)));
         let record = self.edit(id);
         record.stage = Stage::Working;
@@ -179,8 +179,8 @@ impl Swarm {
     }
 
     pub(super) fn claim(&mut self, id: &TicketId) {
-        let record = self.edit(id);
-        (record.evidence, record.spent.free_restarts) = (None, 0);
+        let (now, record) = (self.now, self.edit(id));
+        (record.evidence, record.spent.free_restarts, record.claimed) = (None, 0, Some(now));
         let run = record.run.as_ref().map(|run| run.id);
         self.collect(id);
         run.into_iter().for_each(|run| self.learn_peak(run, true));
@@ -217,6 +217,14 @@ impl Swarm {
         match removal {
             Removal::NotAsked => {}
             Removal::Removed => self.edit(id).checkout = None,
+            Removal::RemovedWithMore => {
+                self.edit(id).checkout = None;
+                self.log(
+                    Some(id),
+                    EntryKind::Alert,
+                    format!("its worktree held more than what landed. `swarmdeck restore {id}` brings that back"),
+                );
+            }
             Removal::Kept(why) => self.log(Some(id), EntryKind::Alert, format!("its worktree is kept: {why}")),
         }
     }

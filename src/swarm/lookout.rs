@@ -34,8 +34,11 @@ impl Swarm {
 
     pub(super) fn next_look_at_github(&self) -> Option<Timestamp> {
         let looking = || self.pending.values().any(|effect| matches!(effect.action, Action::Watch(_)));
-        let wanted =
-            || (self.state.mode == Mode::Started && self.has_open_work()) || self.open_pulls().next().is_some();
+        let wanted = || {
+            (self.state.mode == Mode::Started && self.has_open_work())
+                || self.open_pulls().next().is_some()
+                || self.issue_to_close().is_some()
+        };
         (self.commands().forge.is_some() && !looking() && wanted()).then(|| self.lookout.due.unwrap_or(self.now))
     }
 

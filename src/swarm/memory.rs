@@ -35,6 +35,18 @@ impl Swarm {
         growing.map(|record| peak.saturating_sub(self.memory_of(record))).sum()
     }
 
+    /// Reviews and errands have as many slots again as the workers, and one of them needs only the floor.
+    pub(super) fn has_room_for_reader(&self) -> bool {
+        let reads = |effect: &&Effect| match &effect.action {
+            Action::Errand(commission) => commission.task != Task::Chat,
+            action => matches!(action, Action::Review(_)),
+        };
+        let running = self.pending.values().filter(reads).count() as u64;
+        let most = u64::from(self.limits().max_agents).max(self.commands().reviewers.len() as u64);
+        let needed = if running == 0 { 0 } else { self.reserved() + (running + 1) * self.expected_peak() };
+        running < most && self.room.memory.available.saturating_sub(needed) >= self.room.floor
+    }
+
     pub(super) fn memory_of(&self, record: &Record) -> u64 {
         record.run.as_ref().and_then(|run| self.gauges.get(&run.id)).map_or(0, |gauge| gauge.now)
     }

@@ -8,6 +8,7 @@ mod baseline;
 mod batch;
 mod budget;
 mod ci;
+mod errands;
 mod failures;
 mod finale;
 mod forecast;
@@ -28,7 +29,9 @@ mod queue;
 mod radar;
 mod revert;
 mod reviews;
+mod routes;
 mod schedule;
+mod tally;
 mod turns;
 mod view;
 mod watchdog;
@@ -36,7 +39,8 @@ mod watchdog;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use graph::{GraphFault, check_graph};
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
+pub use routes::usual_routes;
 
 use crate::model::*;
 
@@ -58,6 +62,9 @@ pub struct Swarm {
     grew_at: Timestamp,
     /// When an agent was last ended to free memory.
     relieved: Option<Timestamp>,
+    routes: Vec<(Route, PathSet)>,
+    zone: TimeZone,
+    digest_time: Option<TimeOfDay>,
     lookout: lookout::Lookout,
     next_scan: Option<Timestamp>,
     room: Room,
@@ -73,6 +80,7 @@ pub struct Changes {
     pub begun: Vec<EffectId>,
     pub ended: Vec<EffectId>,
     pub entries: Vec<Entry>,
+    pub concluded: Vec<(ErrandId, Conclusion)>,
 }
 
 impl Swarm {
@@ -82,6 +90,9 @@ impl Swarm {
         let ranking = graph::rank(&records);
         let tips = state.synced.clone();
         Self {
+            routes: routes::compile(&state),
+            zone: TimeZone::UTC,
+            digest_time: None,
             state,
             records,
             pending,
@@ -103,6 +114,10 @@ impl Swarm {
         (self.now, self.room) = (now, room);
     }
 
+    pub fn set_calendar(&mut self, zone: TimeZone, digest_time: Option<TimeOfDay>) {
+        (self.zone, self.digest_time) = (zone, digest_time);
+    }
+
     pub fn observe_time(&mut self, now: Timestamp) {
         self.now = now;
     }
@@ -114,7 +129,8 @@ impl Swarm {
             Event::Reported { run, seq, report } => self.reported(run, seq, report),
             Event::Tips(tips) => self.tips = tips,
             Event::Measured(readings) => self.measured(readings),
-            Event::Used { ticket, usage, quota } => self.used(&ticket, usage, quota),
+            Event::Used { ticket: Some(ticket), usage, quota, .. } => self.used(&ticket, usage, quota),
+            Event::Used { ticket: None, run, usage, .. } => self.errand_used(run, usage),
             Event::Slept(time) => self.slept(time),
         }
     }
@@ -122,7 +138,7 @@ impl Swarm {
     /// Does everything that is due. Landings go first, so that a new ticket starts from the newest tip.
     pub fn advance(&mut self) {
         if self.state.mode == Mode::NotStarted {
-            return;
+            return self.advance_errands();
         }
         self.enforce_budgets();
         self.guard_memory();
@@ -133,8 +149,11 @@ impl Swarm {
         self.advance_queue();
         self.advance_reviews();
         self.look_at_github();
+        self.close_issues();
         self.schedule();
+        self.advance_errands();
         self.scan();
+        self.send_notices();
     }
 
     /// When [`Swarm::advance`] next has something to do that no event will announce.
@@ -150,6 +169,8 @@ impl Swarm {
             .chain(holds)
             .chain(self.next_scan)
             .chain(self.next_look_at_github())
+            .chain(self.next_schedule())
+            .chain(self.next_digest())
             .min()
     }
 
@@ -188,6 +209,7 @@ impl Swarm {
             Place::Candidate | Place::Rehearsal => self.batch_effect_finished(effect.action, outcome),
             Place::Review(ticket) => self.review_finished(&ticket, effect.action, outcome),
             Place::GitHub => self.github_effect_finished(effect.action, outcome),
+            Place::Errand(errand) => self.errand_finished(errand, effect.action, outcome),
             Place::Radar => self.scanned(outcome),
         }
     }

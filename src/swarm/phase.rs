@@ -152,16 +152,16 @@ impl Swarm {
             FilingCause::Revert(..) => "revert",
             _ => "repair",
         };
-        let id = self.free_id(&format!("{stem}-{phase}-"));
+        let Some(id) = self.free_ids(&format!("{stem}-{phase}-")).next() else { return };
         self.begin(Place::Candidate, Action::File(Filing { id, phase, cause, evidence }));
     }
 
-    /// The first of `prefix1`, `prefix2`, … that no ticket has. The prefix must be valid as an id.
-    pub fn free_id(&self, prefix: &str) -> TicketId {
+    /// Those of `prefix1`, `prefix2`, … that no ticket has. The prefix must be valid as an id.
+    pub fn free_ids(&self, prefix: &str) -> impl Iterator<Item = TicketId> {
         let taken: std::collections::HashSet<_> =
             self.records.keys().chain(self.being_filed()).map(TicketId::folded).collect();
-        let ids = (1..).filter_map(|number| format!("{prefix}{number}").parse::<TicketId>().ok());
-        ids.into_iter().find(|id| !taken.contains(&id.folded())).expect("the numbers do not run out")
+        let ids = (1..).filter_map(move |number| format!("{prefix}{number}").parse::<TicketId>().ok());
+        ids.filter(move |id| !taken.contains(&id.folded()))
     }
 
     pub(super) fn filed(&mut self, filing: Filing, outcome: Outcome) {

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use super::{GraphFault, Refusal, Swarm, check_graph, graph};
+use super::{GraphFault, Refusal, Swarm, check_graph, graph, routes};
 use crate::model::*;
 
 impl Swarm {
@@ -36,6 +36,10 @@ impl Swarm {
                 Some(_) => {
                     let record = self.edit(&ticket.id);
                     let before = std::mem::replace(&mut record.ticket, ticket.clone());
+                    if before.prompt != ticket.prompt {
+                        // What was written from the old prompt would hide the new one.
+                        record.guidance.rewritten.iter_mut().for_each(|(_, prompt)| prompt.clear());
+                    }
                     if record.stage.is_in_flight() {
                         record.pinned.get_or_insert(before);
                     }
@@ -62,7 +66,7 @@ impl Swarm {
     pub fn trust(&mut self, id: &TicketId) {
         if self.records.get(id).is_some_and(|record| record.trusted != record.ticket.powers) {
             let record = self.edit(id);
-            record.trusted = record.ticket.powers.clone();
+            (record.trusted, record.foreign, record.announced) = (record.ticket.powers.clone(), false, false);
         }
     }
 
@@ -76,7 +80,9 @@ impl Swarm {
             self.change_commands(commands)?;
         }
         for id in self.ranking.clone() {
-            self.trust(&id);
+            if !self.records[&id].foreign {
+                self.trust(&id);
+            }
             if let Stage::Held { then, .. } = &self.records[&id].stage
                 && self.over_budget(&self.records[&id]).is_none()
             {
@@ -93,6 +99,13 @@ impl Swarm {
         self.state.unpriced_forgiven = self.spent_today().unpriced;
         (self.state.agents, self.state.variables, self.state.until) = (outset.agents, outset.variables, outset.until);
         (self.state.lost_variables, self.state.streak) = Default::default();
+        self.state.usual_routes = outset.usual_routes;
+        self.routes = routes::compile(&self.state);
+        let began = |it: &Schedule| (it.name.clone(), self.state.scheduled.get(&it.name).copied().unwrap_or(self.now));
+        self.state.scheduled = self.commands().schedules.iter().map(began).collect();
+        if self.state.mode == Mode::NotStarted {
+            self.state.idle_since = Some(jiff::Timestamp::UNIX_EPOCH);
+        }
         if self.state.mode != Mode::Started {
             self.state.mode = Mode::Started;
             self.log(None, EntryKind::Project, "started");

@@ -12,7 +12,8 @@ const LONGEST_RETRY: Duration = Duration::from_mins(30);
 impl Swarm {
     /// The agent that a ticket asks for.
     pub(super) fn own_agent(&self, ticket: &Ticket) -> Option<&AgentLabel> {
-        ticket.agent.as_deref().map_or(self.state.agents.first(), |name| self.agent_named(name))
+        let named = ticket.agent.as_deref().or_else(|| self.route_of(ticket)?.agent.as_deref());
+        named.map_or(self.state.agents.first(), |name| self.agent_named(name))
     }
 
     fn agent_named(&self, name: &str) -> Option<&AgentLabel> {

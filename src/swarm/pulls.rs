@@ -45,8 +45,8 @@ impl Swarm {
                 (INTEGRATION.into(), title, parts)
             }
         };
-        let link = self.offer(&subject, Some(head.clone()), sha.clone()).link.clone();
-        let proposal = Proposal { subject, head, sha, branch, link, title, gates, parts };
+        let Pull { link, retries, .. } = self.offer(&subject, Some(head.clone()), sha.clone()).clone();
+        let proposal = Proposal { subject, head, sha, branch, link, retries, title, gates, parts };
         self.begin(Place::GitHub, Action::Publish(Box::new(proposal)));
         self.state.landings[index].step = Step::Publishing;
     }
@@ -63,6 +63,8 @@ impl Swarm {
             head_since: now,
             tip_since: now,
             reruns: Vec::new(),
+            unpaid: false,
+            retries: 0,
         });
         if head.is_none() || pull.head != head {
             pull.earlier.append(&mut pull.commits);
@@ -84,6 +86,16 @@ impl Swarm {
             (Action::Watch(_), outcome) => self.looked(outcome),
             (Action::Publish(proposal), outcome) => self.published(*proposal, outcome),
             (Action::MergePull { subject, .. }, outcome) => self.submitted(&subject, outcome),
+            (Action::CloseIssue { .. }, Outcome::Unreachable(_)) => {}
+            (Action::CloseIssue { ticket, number, .. }, outcome) => {
+                self.edit(&ticket).issue_closed = true;
+                let why = if let Outcome::Error(why) = outcome {
+                    format!("could not be closed: {why}")
+                } else {
+                    "is closed".into()
+                };
+                self.log(Some(&ticket), EntryKind::Published, format!("issue #{number} {why}"));
+            }
             (Action::Rerun { subject, .. }, outcome) if outcome != Outcome::Done => {
                 let Some(pull) = &mut self.edit_dossier(&subject).pull else { return };
                 // After an outage it is asked for again. After a refusal, the job's failure stands.

@@ -140,7 +140,8 @@ impl Swarm {
         batch.into_iter().for_each(|index| self.state.landings[index].step = Step::Merging);
     }
 
-    /// Those that would land if the checks passed are never mixed with those that would not.
+    /// Those that would land if the checks passed are never mixed with those that would not. What is put to the
+    /// human has passed alone.
     fn next_batch(&self) -> Vec<usize> {
         let mut queued = self.state.landings.iter().enumerate().filter(|(_, landing)| landing.step == Step::Queued);
         let Some((index, first)) = queued.next() else { return Vec::new() };
@@ -148,7 +149,12 @@ impl Swarm {
         let personal =
             self.commands().verify.iter().chain(&self.commands().setup).any(|run| run.contains("SWARMDECK_"));
         let mixes = |landing: &Landing| {
-            !personal && landing.subject.ticket().is_some() && !self.by_pull(landing) && landing.refusal.is_none()
+            let reviewed_next = landing.gates_of(GateKind::Review).any(|gate| gate.verdict == Verdict::Pending);
+            !personal
+                && (landing.is_cleared() || reviewed_next)
+                && landing.subject.ticket().is_some()
+                && !self.by_pull(landing)
+                && landing.refusal.is_none()
         };
         let joining = queued.filter(|(_, other)| {
             mixes(first) && mixes(other) && (other.target, other.is_cleared()) == (first.target, first.is_cleared())

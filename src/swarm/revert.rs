@@ -6,9 +6,14 @@ use crate::model::*;
 impl Swarm {
     pub(super) fn revert(&mut self, id: &TicketId) -> Result<(), Refusal> {
         let record = &self.records[id];
-        let (Stage::Done(Landed { reach, sha: Some(_), .. }), Some(_)) = (&record.stage, &record.dossier.change) else {
+        let (Stage::Done(Landed { reach, sha: Some(_), .. }), Some(_)) = (&record.stage, &record.dossier.landed) else {
             return Err(Refusal(format!("swarmdeck has landed no work of {id}, so there is none to undo")));
         };
+        if record.ticket.resolves_conflict() {
+            return Err(Refusal(format!(
+                "{id} brought in the base's own commits, which would go too. Add a ticket for what should change"
+            )));
+        }
         let is_undoing = |other: &&Record| other.reverts.as_ref() == Some(id) && !other.stage.is_finished();
         if let Some(other) = self.records.values().find(is_undoing) {
             return Err(Refusal(format!("{} is undoing it already", other.ticket.id)));

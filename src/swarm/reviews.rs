@@ -33,10 +33,7 @@ impl Swarm {
 
     pub(super) fn advance_reviews(&mut self) {
         for (id, reviewer) in self.reviews_due() {
-            let running = self.reviews_running().count() as u64;
-            let most = u64::from(self.limits().max_agents).max(self.commands().reviewers.len() as u64);
-            let needed = if running == 0 { 0 } else { self.reserved() + (running + 1) * self.expected_peak() };
-            if running >= most || self.room.memory.available.saturating_sub(needed) < self.room.floor {
+            if !self.has_room_for_reader() {
                 return;
             }
             let incident = reviewer.agent().and_then(|agent| self.state.providers.get(agent)?.incident.as_ref());
@@ -167,6 +164,7 @@ impl Swarm {
         if !self.state.landings[index].gates.iter().any(is_retriable) {
             return false;
         }
+        let asks_bots = self.state.landings[index].gates_of(GateKind::PullReview).any(is_retriable);
         for gate in &mut self.state.landings[index].gates {
             if is_retriable(gate) || (gate.kind == GateKind::Approval && !gate.is_open()) {
                 *gate = gate.clone().with(Verdict::Pending, "");
@@ -175,9 +173,10 @@ impl Swarm {
         let now = self.now;
         if let Some(pull) = &mut self.edit_dossier(subject).pull {
             (pull.head_since, pull.tip_since, pull.reruns) = (now, now, Vec::new());
+            pull.retries += u32::from(asks_bots);
         }
         self.log(subject.ticket(), EntryKind::Overruled, format!("the gates of {subject} are tried again"));
-        self.resume(index);
+        self.state.landings[index].step = Step::Queued;
         true
     }
 }

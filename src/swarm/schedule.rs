@@ -26,12 +26,34 @@ impl Swarm {
         if self.state.mode != Mode::Started || self.slots_used() >= self.limits().max_agents {
             return;
         }
-        let admitted = self
-            .decide(self.state.mode)
-            .filter_map(|(id, agent)| Some((id.clone(), agent.ok()?.map(|agent| agent.name.clone()))));
-        for (id, agent) in admitted.collect::<Vec<_>>() {
+        let (mut admitted, mut groundwork, mut untold) = (Vec::new(), Vec::new(), Vec::new());
+        for (id, agent) in self.decide(self.state.mode) {
+            match agent {
+                Ok(agent) => admitted.push((id.clone(), agent.map(|agent| agent.name.clone()))),
+                Err(Hold::Groundwork(_)) => groundwork.push(id.clone()),
+                Err(hold) if hold.needs_human() && !self.records[id].announced => untold.push((id.clone(), hold)),
+                Err(_) => {}
+            }
+        }
+        groundwork.iter().take(self.limits().max_agents as usize).for_each(|id| self.lay_groundwork(id));
+        self.announce(untold);
+        for (id, agent) in admitted {
             self.edit(&id).agent = agent;
             self.prepare(&id);
+        }
+    }
+
+    /// An import can bring dozens at once, and they make one alert.
+    fn announce(&mut self, held: Vec<(TicketId, Hold)>) {
+        held.iter().for_each(|(id, _)| self.edit(id).announced = true);
+        match &held[..] {
+            [] => {}
+            [(id, hold)] => self.log(Some(id), EntryKind::Alert, format!("cannot start: {hold}")),
+            _ => self.log(
+                None,
+                EntryKind::Alert,
+                format!("{} cannot start; the inbox says why", text::list(held.iter().map(|(id, _)| id))),
+            ),
         }
     }
 
@@ -90,7 +112,14 @@ impl Swarm {
                 Some(Hold::Environment(self.state.lost_variables.clone()))
             }
             Mode::Started if taken.slots >= self.limits().max_agents => Some(Hold::Slots(self.limits().max_agents)),
-            Mode::Started => self.day_budget_hold().or_else(|| self.machine_hold(record, taken)),
+            Mode::Started => {
+                let groundwork = || {
+                    self.groundwork(record)
+                        .filter(|_| self.state.mode == Mode::Started)
+                        .map(|task| Hold::Groundwork(task.to_string()))
+                };
+                self.day_budget_hold().or_else(groundwork).or_else(|| self.machine_hold(record, taken))
+            }
         }
     }
 
@@ -129,6 +158,9 @@ impl Swarm {
         }
         if ticket.prompt.trim().is_empty() {
             return Some(Hold::EmptyPrompt);
+        }
+        if record.foreign && record.trusted != ticket.powers {
+            return Some(Hold::Foreign(ticket.powers.to_string()));
         }
         if live && record.trusted != ticket.powers {
             return Some(Hold::Untrusted);
@@ -210,7 +242,11 @@ impl Swarm {
         let queued = self.state.lost_variables.is_empty()
             && self.active().is_none()
             && self.state.landings.iter().any(|landing| landing.step == Step::Queued);
-        (queued || !self.reviews_due().is_empty() || (has_slot && held())).then(|| self.now + MACHINE_RECHECK)
+        (queued
+            || !self.reviews_due().is_empty()
+            || self.state.errands.iter().any(|errand| self.is_due(errand))
+            || (has_slot && held()))
+        .then(|| self.now + MACHINE_RECHECK)
     }
 }
 

@@ -30,6 +30,7 @@ impl Swarm {
             }
             (_, Action::Merge { .. } | Action::Move { .. } | Action::Publish(_) | Action::MergePull { .. }) => false,
             (_, Action::Watch(_) | Action::Scan(_)) => false,
+            (_, Action::Errand(commission)) => commission.task != Task::Chat,
             _ => true,
         };
         let cut_off = self.state.outage.as_ref().is_some_and(|(outage, _)| outage.needs_human);
@@ -42,6 +43,7 @@ impl Swarm {
         let hold_ends = |hold: Hold| hold.ends_by_itself() && !(cut_off && hold == Hold::Fetching);
         self.pending.values().any(effect_moves)
             || self.state.landings.iter().any(landing_moves)
+            || self.state.errands.iter().any(|errand| self.is_due(errand))
             || self.admissions(self.state.mode).any(|(_, hold)| hold.is_none_or(hold_ends))
     }
 
@@ -65,7 +67,19 @@ impl Swarm {
             room: self.room,
             room_for: self.room.memory.available.saturating_sub(self.room.floor + self.room.promised + self.reserved())
                 / self.expected_peak().max(1),
-            spend: Spend::of(self.records.values().flat_map(|record| &record.usage)),
+            spend: Spend::of(
+                self.records
+                    .values()
+                    .flat_map(|record| &record.usage)
+                    .chain(self.state.errands.iter().flat_map(|errand| &errand.usage)),
+            )
+            .plus(self.state.overhead),
+            errands: self
+                .state
+                .errands
+                .iter()
+                .filter_map(|errand| Some((errand.task.to_string(), PaneKey::of_run(project_key, errand.run?))))
+                .collect(),
             spend_today: self.spent_today(),
             quotas: self
                 .state
@@ -160,6 +174,7 @@ impl Swarm {
             branch: record.branch.clone(),
             sha: landed.and_then(|landed| landed.sha.clone()),
             unchecked,
+            kind: ticket.kind.clone(),
             agent: record.run.as_ref().and_then(|run| Some(run.agent.as_ref()?.name.clone())),
             pane: record.run.as_ref().map(|run| run.id).or(check).map(|run| PaneKey::of_run(project_key, run)),
             memory: Some(self.memory_of(record)).filter(|bytes| *bytes > 0),
@@ -178,11 +193,15 @@ impl Swarm {
         let held = self.admissions(Mode::Started).filter_map(|(id, hold)| {
             hold.map(|hold| Waiting { id: id.clone(), scope: hold.scope(), reason: hold.to_string() })
         });
-        let halted = self.records.values().filter(|record| record.run.is_none()).filter_map(|record| {
-            let (id, decision) = (record.ticket.id.clone(), ticket_decision(record)?);
-            let reason = format!("it {}: {} Run `swarmdeck retry {id}`", decision.title, gist(&decision.evidence));
-            Some(Waiting { id, scope: Scope::Ticket, reason })
-        });
+        let halted = self
+            .records
+            .values()
+            .filter(|record| record.run.is_none() && record.stage != Stage::Todo)
+            .filter_map(|record| {
+                let (id, decision) = (record.ticket.id.clone(), ticket_decision(record)?);
+                let reason = format!("it {}: {} Run `swarmdeck retry {id}`", decision.title, gist(&decision.evidence));
+                Some(Waiting { id, scope: Scope::Ticket, reason })
+            });
         let mut waiting: Vec<_> = held.chain(halted).collect();
         waiting.sort_by_cached_key(|waiting| (self.records[&waiting.id].ticket.phase, waiting.id.clone()));
         waiting

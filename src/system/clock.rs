@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use jiff::{Timestamp, civil::Time, tz::TimeZone};
+use jiff::{Timestamp, tz::TimeZone};
+
+use crate::model::TimeOfDay;
 
 /// The first time after `after` that the clock shows `07:00`, `7am` or `3:05 pm`.
 pub fn next(time_of_day: &str, after: Timestamp, zone: TimeZone) -> Option<Timestamp> {
-    let text = time_of_day.replace(' ', "");
-    let time = ["%H:%M", "%I:%M%P", "%I%P"].into_iter().find_map(|format| Time::strptime(format, &text).ok())?;
-    let today = after.to_zoned_datetime(zone.clone()).date();
-    let on = |day: jiff::civil::Date| zone.to_timestamp(day.to_datetime(time)).ok();
-    on(today).filter(|at| *at > after).or_else(|| on(today.tomorrow().ok()?))
+    TimeOfDay::try_from(time_of_day.to_owned()).ok()?.after(after, &zone)
 }
 
 pub fn next_midnight(now: Timestamp) -> Timestamp {

@@ -40,6 +40,14 @@ pub fn write_whole(path: &Path, bytes: &[u8], replace: bool) -> Result<()> {
     write().wrap_err_with(|| format!("cannot write {}", path.display()))
 }
 
+/// A path from a config: `~/` is the user's home, and any other relative one is under `folder`.
+pub fn resolve(named: &Path, folder: &Path) -> std::path::PathBuf {
+    match (named.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => folder.join(named),
+    }
+}
+
 /// Whether a live process holds this file's lock.
 pub fn is_locked(path: &Path) -> bool {
     File::open(path).is_ok_and(|file| file.try_lock_shared().is_err())

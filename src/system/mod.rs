@@ -1,6 +1,7 @@
 //! The machine: paths, sockets, memory and process trees. The only code that differs by operating system is here.
 
 pub mod clock;
+pub mod desktop;
 pub mod files;
 pub mod http;
 pub mod memory;

@@ -102,6 +102,11 @@ impl Home {
         self.state.join("worktrees").join(project_key)
     }
 
+    /// The index of a project's notes.
+    pub fn context(&self, project_key: &str) -> PathBuf {
+        self.state.join("context").join(format!("{project_key}.db"))
+    }
+
     pub fn ports(&self) -> PathBuf {
         self.state.join("ports")
     }

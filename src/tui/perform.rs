@@ -153,7 +153,7 @@ impl App {
                 ticket.detail(),
                 ticket.title,
                 files.file.display(),
-                files.prompt
+                files.ticket.prompt
             );
             app.page(ticket.id.to_string(), printable(&text).lines().map(str::to_owned));
         });
@@ -184,11 +184,11 @@ impl App {
         self.overlay = Some(Overlay::prompt("New ticket: what should be built?".into(), draft, |app, prompt| {
             if !prompt.trim().is_empty() {
                 let request = Request::Add(Box::new(NewTicket { prompt: prompt.clone(), ..NewTicket::default() }));
-                app.ask_or(request, move |app, reply: Result<Added>| {
+                app.ask_or(request, move |app, reply: Result<[Added; 1]>| {
                     if reply.is_err() {
                         app.new_ticket(&prompt);
                     }
-                    app.say(reply.map_or_else(|error| format!("{error:#}"), |added| format!("added {}", added.id)));
+                    app.say(reply.map_or_else(|error| format!("{error:#}"), |[added]| format!("added {}", added.id)));
                 });
             }
         }));
@@ -271,7 +271,7 @@ impl App {
                     format!("── {}, attempt {} ──\n{}", run.role, run.attempt, Pane::new(home, key).text())
                 });
                 let text: String = runs.collect();
-                app.page(format!("Output of {}", files.id), text.lines().map(str::to_owned));
+                app.page(format!("Output of {}", files.ticket.id), text.lines().map(str::to_owned));
             }),
         }
     }

@@ -20,7 +20,7 @@ fn every_view_and_overlay_draws_at_any_size() {
     let status = json!({
         "project": "shop", "root": "/", "signal": "RUNNING", "phase": 1, "last_phase": 1, "agents": 3, "max_agents": 7,
         "room": {"memory": {"available": 1, "total": 2}, "floor": 1, "promised": 0, "day_ends": "2027-01-01T00:00:00Z"}, "room_for": 1, "quotas": [],
-        "spend": spend, "spend_today": spend, "checks": [], "landings": [], "collisions": [], "problems": ["a problem"], "inbox": [decision],
+        "spend": spend, "spend_today": spend, "checks": [], "landings": [], "collisions": [], "errands": [], "problems": ["a problem"], "inbox": [decision],
         "tickets": [ticket("a", &[]), ticket("日本語", &["a"]), ticket("c", &["a"]), ticket("d", &["日本語", "c"])],
     });
     for (width, height) in [(0, 0), (1, 1), (3, 2), (9, 4), (40, 10), (64, 30), (100, 3), (250, 70)] {

@@ -24,7 +24,7 @@ impl Workspace {
         if let Some(known) = known.filter(|known| known.tip == tip) {
             return Ok(Outcome::Merged(known));
         }
-        let (mut reached, mut merged) = (tip.clone(), Vec::new());
+        let (mut reached, mut merged, mut steps) = (tip.clone(), Vec::new(), Vec::new());
         for (head, message) in heads {
             reached = Some(match reached {
                 Some(at) if objects.contains(&at, head)? => at,
@@ -42,6 +42,7 @@ impl Workspace {
                 _ => head.clone(),
             });
             merged.push(head.clone());
+            steps.extend(reached.clone());
         }
         let sha = reached.ok_or_eyre("there is nothing to merge")?;
         if check_out {
@@ -50,7 +51,7 @@ impl Workspace {
             git.discard(&self.commands.copy)?;
             self.furnish(git.folder())?;
         }
-        Ok(Outcome::Merged(Candidate { tip, heads: merged, sha }))
+        Ok(Outcome::Merged(Candidate { tip, heads: merged, steps, sha }))
     }
 
     pub(super) fn scratch_at(&self, place: &Place, commit: &Sha) -> Result<Git> {
@@ -70,11 +71,15 @@ impl Workspace {
         Ok(git)
     }
 
-    /// Makes the checkout unless another reviewer has, and returns the diff.
-    pub fn check_out_for_review(&self, place: &Place, change: &Change) -> Result<String> {
-        if self.git(place).objects().and_then(|objects| objects.resolve("HEAD")).ok().as_ref() != Some(&change.head) {
-            self.scratch_at(place, &change.head)?.drop_paths(&AGENT_SETTINGS)?;
+    /// Makes the checkout, unless another reader has.
+    pub fn check_out_for_reading(&self, place: &Place, commit: &Sha) -> Result<()> {
+        if self.git(place).objects().and_then(|objects| objects.resolve("HEAD")).ok().as_ref() != Some(commit) {
+            self.scratch_at(place, commit)?.drop_paths(&AGENT_SETTINGS)?;
         }
+        Ok(())
+    }
+
+    pub fn diff_of(&self, change: &Change) -> Result<String> {
         self.main().diff(&change.began, &change.head)
     }
 
@@ -91,7 +96,8 @@ impl Workspace {
         let tip = objects.tip(&self.commands.base).filter(|tip| objects.contains(&sha, tip).unwrap_or(false));
         if tip.is_some() {
             let _lock = self.lock();
-            let _ = self.main().advance(&self.commands.base, &Candidate { tip, heads: Vec::new(), sha });
+            let _ =
+                self.main().advance(&self.commands.base, &Candidate { tip, heads: Vec::new(), steps: Vec::new(), sha });
         }
     }
 

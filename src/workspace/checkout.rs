@@ -27,7 +27,7 @@ impl Workspace {
         known_branch: Option<&str>,
         target: Target,
         carry: Option<Sha>,
-        undo: Option<&Change>,
+        undo: Option<(Sha, Sha)>,
     ) -> Result<Outcome> {
         let (git, tip) = (self.ticket_git(&ticket.id), self.tip(target)?);
         let (branch, fresh) = self.make_worktree(ticket, known_branch, &tip)?;
@@ -52,11 +52,11 @@ impl Workspace {
                 conflicts = self.take_in(&ticket.id, &branch, &commit, source)?.unwrap_or_default();
             }
         }
-        if let Some(undo) = undo {
+        if let Some((before, after)) = undo {
             // No agent has been here yet, so all that this could drop is an earlier try at the same.
             git.reset_to(&tip)?;
             git.return_to_branch(&branch)?;
-            conflicts = git.undo(&undo.began, &undo.head)?;
+            conflicts = git.undo(&before, &after)?;
         }
         if !self.commands.guards.screenshots.is_empty()
             && git.folder().join(SCREENSHOT_FOLDER).symlink_metadata().is_err()
@@ -152,7 +152,7 @@ impl Workspace {
         if head == began || (objects.tree(&head)? == objects.tree(&began)? && !ticket.resolves_conflict()) {
             return Ok(Err(Outcome::NoChange));
         }
-        for path in &self.commands.copy {
+        for path in &self.private() {
             if objects.touches(&began, &head, path)? {
                 let undo = format!("git reset --mixed {}", began.short());
                 return red(format!("{path} is private, and a commit holds it. Undo the commits with `{undo}`."));
@@ -188,6 +188,11 @@ impl Workspace {
             {
                 // It is refused if the user has the branch checked out, and then it is theirs.
                 let _ = main.delete_branch(branch);
+            }
+            if let Some((saved, head)) = saved.as_ref().zip(head.as_ref())
+                && objects.tree(&objects.resolve(saved)?)? != objects.tree(head)?
+            {
+                return Ok(Outcome::Released { saved: Some(saved.clone()), removal: Removal::RemovedWithMore });
             }
         }
         Ok(Outcome::Released { saved, removal: Removal::Removed })

@@ -46,6 +46,7 @@ impl Workspace {
         let checkouts = self.home.checkouts(&self.project_key);
         match place {
             Place::Ticket(id) => checkouts.join("tickets").join(id.as_str()),
+            Place::Errand(id) => checkouts.join("errands").join(id.0.to_string()),
             Place::Review(id) => checkouts.join("reviews").join(id.as_str()),
             Place::Candidate | Place::GitHub | Place::Radar => checkouts.join("candidate"),
             Place::Rehearsal => checkouts.join("rehearsal"),

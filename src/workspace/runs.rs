@@ -23,6 +23,7 @@ pub struct Launch {
     pub variables: Environment,
     pub manner: Manner,
     pub confined: bool,
+    pub orchestrator: bool,
     pub timeout: Option<Duration>,
     pub history_lines: usize,
     pub status: Vec<StatusRule>,
@@ -44,6 +45,7 @@ impl Launch {
             argv,
             variables,
             manner: Manner::Closed,
+            orchestrator: false,
             confined,
             timeout: Some(timeout),
             history_lines,
@@ -109,8 +111,19 @@ impl Workspace {
     }
 
     pub fn open(&self, place: &Place, run: RunId, launch: Launch) -> Result<Pane> {
-        let Launch { name, project, mut argv, variables, manner, confined, timeout, history_lines, status, quirks } =
-            launch;
+        let Launch {
+            name,
+            project,
+            mut argv,
+            variables,
+            manner,
+            confined,
+            orchestrator,
+            timeout,
+            history_lines,
+            status,
+            quirks,
+        } = launch;
         let (folder, mut environment) = (self.path(place), Environment::clone(&self.environment));
         environment.extend(self.ports(place)?.into_iter().chain(variables));
         if confined {
@@ -124,7 +137,13 @@ impl Workspace {
             argv = Confinement { read_only, hidden: self.home.state(), writable, checkout: &folder }
                 .wrap(argv, &mut environment);
         }
-        let label = Label { key: PaneKey::of_run(&self.project_key, run), name, project: Some(project), worker: true };
+        let label = Label {
+            key: PaneKey::of_run(&self.project_key, run),
+            name,
+            project: Some(project),
+            worker: true,
+            orchestrator,
+        };
         Pane::open(
             &self.home,
             &Spec { label, argv, folder, size: Size::DEFAULT, history_lines, manner, timeout, status, quirks },

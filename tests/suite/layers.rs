@@ -5,7 +5,7 @@ use std::path::Path;
 const INTERFACE: &[&str] = &["api", "pane", "terminal", "project", "system", "assets"];
 
 /// What each part may use besides `model`.
-const LAYERS: [(&str, &[&str]); 18] = [
+const LAYERS: [(&str, &[&str]); 22] = [
     ("model", &[]),
     ("swarm", &[]),
     ("terminal", &[]),
@@ -15,13 +15,30 @@ const LAYERS: [(&str, &[&str]); 18] = [
     ("project", &["system"]),
     ("store", &["system"]),
     ("git", &["system"]),
+    ("context", &["system"]),
+    ("alert", &["system", "api", "project"]),
+    ("telegram", &["system", "api", "alert"]),
+    ("mcp", INTERFACE),
     ("github", &["system"]),
     ("pane", &["system", "terminal"]),
     ("agent", &["system", "assets", "pane"]),
     ("workspace", &["system", "git", "pane"]),
     (
         "daemon",
-        &["system", "assets", "swarm", "api", "project", "pane", "agent", "store", "git", "github", "workspace"],
+        &[
+            "system",
+            "assets",
+            "swarm",
+            "api",
+            "project",
+            "pane",
+            "agent",
+            "store",
+            "git",
+            "github",
+            "context",
+            "workspace",
+        ],
     ),
     ("cli", INTERFACE),
     ("tui", INTERFACE),

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod alerts;
 mod bad_input;
 mod control_room;
 mod conversation;
@@ -11,8 +12,11 @@ mod import;
 mod landing;
 mod layers;
 mod lifecycle;
+mod mcp;
 mod night;
 mod no_lost_work;
+mod orchestrator;
+mod other_trackers;
 mod panes;
 mod queue;
 mod real;

@@ -119,3 +119,15 @@ fn the_radar_names_a_collision_before_either_has_finished() {
     world.ok("stop B");
     assert_eq!((world.status().collisions, world.entries(EntryKind::Collision).len()), (Vec::new(), 1));
 }
+
+#[test]
+fn revert_leaves_what_another_ticket_landed_first() {
+    let world = World::new("merge = 'ticket'");
+    world.ticket("A", "", "echo same > README; touch a");
+    world.ticket("B", "", "echo same > README");
+    world.exits(11, "run");
+    ["approve B", "approve A", "revert A"].iter().for_each(|line| drop(world.ok(line)));
+    world.exits(11, "run");
+    world.ok("approve revert-1-1");
+    assert_eq!(world.sh("ls; cat README"), "README\nsame");
+}

@@ -11,8 +11,9 @@ use color_eyre::{
     eyre::{ensure, eyre},
 };
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
 
-use super::{Entries, Tracked, TrackedStatus, Tracker, prompts};
+use super::{Entries, Tracked, TrackedStatus, Tracker, active, beads, prompts, taskmaster};
 use crate::{
     model::{text::explain_serde, *},
     project::values::unless_blank,
@@ -22,6 +23,7 @@ use crate::{
 const MAX_FILE: ByteSize = ByteSize::mib(32);
 
 /// One project's worth of tickets.
+#[derive(Default)]
 pub struct Source {
     pub tracker: PathBuf,
     pub name: Option<String>,
@@ -33,6 +35,9 @@ pub struct Source {
     pub history: Vec<History>,
     /// Prompt files that belong to no ticket, or that several could.
     pub unmatched_files: Vec<PathBuf>,
+    /// Why each of these is a draft.
+    pub doubts: Vec<(TicketId, String)>,
+    pub left_out: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -43,25 +48,62 @@ struct Registered {
     prompt_dir: Option<PathBuf>,
 }
 
+/// What a folder that is named may hold.
+const USUAL_NAMES: [&str; 9] = [
+    "projects.json",
+    "tracker.json",
+    "active-tasks.json",
+    ".clawdbot/active-tasks.json",
+    "issues.jsonl",
+    ".beads/issues.jsonl",
+    "tasks.json",
+    "tasks/tasks.json",
+    ".taskmaster/tasks/tasks.json",
+];
+
+/// The formats that have no `tickets` are told apart by their shape.
+fn read_foreign(path: &Path, text: &str, tag: Option<&str>) -> Option<Result<Source>> {
+    let first: Value = serde_json::Deserializer::from_str(text).into_iter().next()?.ok()?;
+    let has_any = |value: &Value, keys: &[&str]| keys.iter().any(|key| value.get(key).is_some());
+    let is_planned = |value: &Value| {
+        value["tasks"].as_array().is_some_and(|tasks| {
+            tasks.iter().any(|task| has_any(task, &["subtasks", "details", "testStrategy", "dependencies"]))
+                || has_any(value, &["meta", "metadata"])
+        })
+    };
+    let tagged =
+        first.as_object().is_some_and(|tags| !tags.is_empty() && tags.values().all(|tag| tag["tasks"].is_array()));
+    if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("jsonl"))
+        || has_any(&first, &["issue_type", "_type"])
+    {
+        Some(beads::read(path, text))
+    } else if is_planned(&first) || tagged {
+        Some(taskmaster::read(path, text, &first, tag))
+    } else {
+        (first.is_array() || first["tasks"].is_array() || (has_any(&first, &["id"]) && !has_any(&first, &["tickets"])))
+            .then(|| active::read(path, text, &first))
+    }
+}
+
 /// `path` is a tracker, a `projects.json`, or the folder of one. A project that cannot be read does not hide the others.
-pub fn read(path: &Path) -> Result<Vec<(Option<String>, Result<Source>)>> {
-    let inside = ["projects.json", "tracker.json"].into_iter().map(|name| path.join(name)).find(|file| file.exists());
+pub fn read(path: &Path, tag: Option<&str>) -> Result<Vec<(Option<String>, Result<Source>)>> {
+    let inside = USUAL_NAMES.into_iter().map(|name| path.join(name)).find(|file| file.exists());
     ensure!(
         inside.is_some() || !path.is_dir(),
-        "{} holds no projects.json or tracker.json. Name the tracker's file",
+        "{} holds no tracker under a name that is known. Name the tracker's file",
         path.display()
     );
     let path = &inside.unwrap_or_else(|| path.to_owned());
     let (text, folder) = (files::read_text(path, MAX_FILE)?, path.parent().unwrap_or(path));
-    let Entries(top): Entries<String, serde_json::Value> = parse(path, &text)?;
+    if let Some(source) = read_foreign(path, &text, tag) {
+        return Ok(vec![(None, Ok(source?))]);
+    }
+    let Entries(top): Entries<String, Value> = parse_at(path, 0, &text)?;
     if top.is_empty() || top.iter().any(|(_, value)| value.get("tracker").is_none()) {
         return Ok(vec![(None, Ok(read_tracker(path, &text, &folder.join("prompts"))?))]);
     }
-    let Entries(projects): Entries<String, Registered> = parse(path, &text)?;
-    let resolve = |named: &Path| match (named.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => folder.join(named),
-    };
+    let Entries(projects): Entries<String, Registered> = parse_at(path, 0, &text)?;
+    let resolve = |named: &Path| files::resolve(named, folder);
     let read_project = |(name, project): (String, Registered)| {
         let (tracker, prompts) = (resolve(&project.tracker), resolve(&project.prompt_dir.unwrap_or("prompts".into())));
         let source = files::read_text(&tracker, MAX_FILE).and_then(|text| read_tracker(&tracker, &text, &prompts));
@@ -81,16 +123,17 @@ pub fn read(path: &Path) -> Result<Vec<(Option<String>, Result<Source>)>> {
     Ok(sources)
 }
 
-fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+/// `skipped` lines of the file come before the text.
+pub(super) fn parse_at<T: DeserializeOwned>(path: &Path, skipped: usize, text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| {
         let message = error.to_string();
         let message = explain_serde(message.split(" at line ").next().unwrap_or_default());
-        eyre!("{}:{}:{}: {message}", path.display(), error.line(), error.column())
+        eyre!("{}:{}:{}: {message}", path.display(), skipped + error.line(), error.column())
     })
 }
 
 fn read_tracker(path: &Path, text: &str, prompt_folder: &Path) -> Result<Source> {
-    let Tracker { project, max_concurrent, unlocked_phase, tickets: Entries(tracked) } = parse(path, text)?;
+    let Tracker { project, max_concurrent, unlocked_phase, tickets: Entries(tracked) } = parse_at(path, 0, text)?;
     let (mut prompts, unmatched_files) = prompts::read(prompt_folder, tracked.iter().map(|(id, _)| id))?;
     let history = tracked.iter().map(|(id, tracked)| history(id, tracked)).collect();
     let ticket = |(id, tracked): (TicketId, Tracked)| Ticket {
@@ -114,6 +157,7 @@ fn read_tracker(path: &Path, text: &str, prompt_folder: &Path) -> Result<Source>
         tickets,
         history,
         unmatched_files,
+        ..Source::default()
     })
 }
 

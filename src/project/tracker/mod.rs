@@ -1,8 +1,12 @@
 //! The tracker JSON of tmux-and-cron swarms: a map of tickets by id, with prompts in files beside it.
 
+mod active;
+mod beads;
 mod export;
+mod foreign;
 mod import;
 mod prompts;
+mod taskmaster;
 
 use std::{fmt, marker::PhantomData};
 

@@ -48,6 +48,8 @@ pub struct State {
     pub bare: PathBuf,
     pub pulls: Vec<Pull>,
     pub ci: Ci,
+    pub issues: Vec<Value>,
+    pub closed_issues: Vec<Value>,
     pub reruns: BTreeMap<u64, u64>,
     /// Each is spent on the next request with that name.
     pub faults: VecDeque<(&'static str, Fault)>,
@@ -79,6 +81,8 @@ impl Hub {
             bare: world.dir.join("hub.git"),
             pulls: Vec::new(),
             ci: Box::new(usual_ci),
+            issues: Vec::new(),
+            closed_issues: Vec::new(),
             reruns: BTreeMap::new(),
             faults: VecDeque::new(),
             rules: Vec::new(),

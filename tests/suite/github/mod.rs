@@ -2,6 +2,7 @@
 
 pub mod ci;
 pub mod hub;
+pub mod issues;
 mod live;
 pub mod pulls;
 mod replies;

@@ -167,6 +167,12 @@ pub fn graphql(state: &mut State, operation: &str, sent: &Value) -> Value {
             state.pulls[number(&given["id"]) - 1].queued = true;
             json!({"enqueuePullRequest": done})
         }
+        "Issues" => json!({"repository": {"issues": page(&state.issues, 50, after)}}),
+        "IssueState" => json!({"repository": {"issue": {"id": format!("I{}", given["number"]), "state": "OPEN"}}}),
+        "CloseIssue" => {
+            state.closed_issues.push(given["id"].clone());
+            json!({"closeIssue": done, "addComment": done})
+        }
         other => panic!("the stand-in has no {other}"),
     };
     json!({"data": data})

@@ -74,6 +74,8 @@ fn a_silent_reviewer_times_out_to_the_human_and_a_weak_one_blocks_only_at_critic
     let said = world.exits(11, "run");
     assert_has(&said, "◆ review by codex[bot]: has not reviewed this commit, after 1ms");
     assert_has(&said, "A: copilot[bot] [high] a:1: This may be slow.");
+    world.ok("retry A");
+    drop(hub.until(|state| state.count("Comment") == 4));
     hub.state().pulls[0].thumbs.push("chatgpt-codex-connector[bot]".into());
     world.until_stage("A", StageName::Landed);
 }
@@ -96,7 +98,7 @@ fn a_request_for_changes_stands_until_its_author_approves() {
 #[test]
 fn a_secret_and_an_unapproved_workflow_are_never_pushed() {
     let (world, hub) = Hub::world("merge = 'auto'");
-    world.ticket("A", "", "if [ -e a ]; then echo none > a; else printf 'key = ghp_%036d' 7 > a; fi");
+    world.ticket("A", "", "if [ -e a ]; then echo none > a; git commit -qam \"$(printf 'no ghp_%036d' 8)\"; else printf 'key = ghp_%036d' 7 > a; fi");
     world.ticket("B", "", "mkdir -p .github/workflows; touch .github/workflows/ci.yml");
     assert_has(&world.exits(11, "run"), "B needs your look before it is pushed");
     assert_eq!((hub.state().pulls.len(), world.on_hub("git branch --list swarm/B")), (1, String::new()));

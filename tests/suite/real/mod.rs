@@ -5,6 +5,7 @@ mod agents;
 mod github;
 mod model;
 mod night;
+mod orchestrator;
 mod screens;
 mod tmux;
 

@@ -8,6 +8,7 @@ use swarmdeck::model::Tokens;
 use crate::support::{PATIENCE, World};
 
 /// When the newest user message that any cue matches holds `when`, the model runs `command` and then says `answer`.
+/// A blank line parts several commands. `@tool {…}` calls one of swarmdeck's MCP tools.
 #[derive(Clone, Copy)]
 pub struct Cue {
     pub when: &'static str,
@@ -32,6 +33,8 @@ pub struct Model {
     pub refusing: Arc<Mutex<Option<u16>>>,
     /// Requests of the main conversation that were answered.
     pub answered: Arc<Mutex<u64>>,
+    /// Each of those whole.
+    pub bodies: Arc<Mutex<Vec<String>>>,
 }
 
 impl Model {
@@ -42,6 +45,7 @@ impl Model {
             heard: Arc::default(),
             refusing: Arc::default(),
             answered: Arc::default(),
+            bodies: Arc::default(),
         };
         let serving = model.clone();
         std::thread::spawn(move || {
@@ -101,13 +105,15 @@ impl Model {
             .find_map(|(at, turn)| Some((at, cues.iter().find(|cue| said(turn).contains(cue.when))?)));
         let (command, answer) = match cued.filter(|_| is_main) {
             Some((at, cue)) => {
-                (cue.command.filter(|_| !turns[at..].iter().any(|turn| matches!(turn, Turn::ToolResult))), cue.answer)
+                let done = turns[at..].iter().filter(|turn| matches!(turn, Turn::ToolResult)).count();
+                (cue.command.and_then(|commands| commands.split("\n\n").nth(done)), cue.answer)
             }
             None => (None, r#"{"title": "A test"}"#),
         };
         if is_main {
             *self.heard.0.lock().unwrap() = turns.iter().map(said).collect();
             *self.answered.lock().unwrap() += 1;
+            self.bodies.lock().unwrap().push(body.to_string());
             self.heard.1.notify_all();
         }
         match path.split('?').next().unwrap().rsplit(['/', ':']).next().unwrap() {
@@ -182,10 +188,18 @@ fn read_turns(value: &Value, from_user: bool, turns: &mut Vec<Turn>) {
     }
 }
 
+fn mcp_call(command: &str) -> Option<(&str, Value)> {
+    let (tool, input) = command.strip_prefix('@')?.split_once(' ')?;
+    Some((tool, serde_json::from_str(input).unwrap()))
+}
+
 fn openai(number: usize, command: Option<&str>, answer: &str) -> Vec<Value> {
     let item = match command {
         Some(command) => {
-            let script = format!("text(await tools.exec_command({}))", json!({"cmd": command}));
+            let script = match mcp_call(command) {
+                Some((tool, input)) => format!("text(await tools.mcp__swarmdeck__{tool}({input}))"),
+                None => format!("text(await tools.exec_command({}))", json!({"cmd": command})),
+            };
             json!({"type": "custom_tool_call", "call_id": format!("call{number}"), "name": "exec", "input": script})
         }
         None => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": answer}]}),
@@ -201,10 +215,16 @@ fn openai(number: usize, command: Option<&str>, answer: &str) -> Vec<Value> {
 }
 
 fn anthropic(number: usize, shell: &str, command: Option<&str>, answer: &str) -> Vec<Value> {
-    let (block, delta, reason) = match command {
-        Some(command) => (
-            json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": shell, "input": {}}),
-            json!({"type": "input_json_delta", "partial_json": json!({"command": command, "description": "scripted"}).to_string()}),
+    let call = |command| {
+        mcp_call(command)
+            .map_or((shell.to_owned(), json!({"command": command, "description": "scripted"})), |(tool, input)| {
+                (format!("mcp__swarmdeck__{tool}"), input)
+            })
+    };
+    let (block, delta, reason) = match command.map(call) {
+        Some((name, input)) => (
+            json!({"type": "tool_use", "id": format!("toolu_{number}"), "name": name, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
             "tool_use",
         ),
         None => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": answer}), "end_turn"),
@@ -224,7 +244,10 @@ fn anthropic(number: usize, shell: &str, command: Option<&str>, answer: &str) ->
 
 fn gemini(command: Option<&str>, answer: &str) -> Vec<Value> {
     let usage = json!({"promptTokenCount": EACH.input + EACH.cache_read, "cachedContentTokenCount": EACH.cache_read, "candidatesTokenCount": EACH.output});
-    let call = |command| json!({"functionCall": {"name": "run_shell_command", "args": {"command": command}}});
+    let call = |command| match mcp_call(command) {
+        Some((tool, input)) => json!({"functionCall": {"name": format!("mcp_swarmdeck_{tool}"), "args": input}}),
+        None => json!({"functionCall": {"name": "run_shell_command", "args": {"command": command}}}),
+    };
     vec![
         json!({"candidates": [{"content": {"role": "model", "parts": [command.map_or(json!({"text": answer}), call)]}, "finishReason": "STOP"}], "usageMetadata": usage}),
     ]

@@ -225,7 +225,8 @@ fn nothing_starts_past_max_usage_and_a_deadline_saves_and_pauses() {
     let commands = swarm.state().settings.commands.clone();
     swarm.start(Outset { commands, agents, until: Some(hour), ..Outset::default() }).unwrap();
     swarm.apply(Event::Used {
-        ticket: "a".parse().unwrap(),
+        ticket: Some("a".parse().unwrap()),
+        run: EffectId(0),
         usage: Vec::new(),
         quota: Some(Quota { used_percent: 96.0, resets: hour }),
     });
@@ -235,4 +236,59 @@ fn nothing_starts_past_max_usage_and_a_deadline_saves_and_pauses() {
     swarm.advance();
     assert!(matches!(last_action(&swarm), Action::Release { .. }));
     assert_eq!((swarm.signal(), failures(&swarm)), (Signal::Paused, 0));
+}
+
+#[test]
+fn schedules_run_two_at_once_within_the_budget_and_catch_up_once() {
+    let schedule = |name: &str| Schedule {
+        name: name.into(),
+        when: Recurrence::Cron("0 * * * *".into()),
+        prompt: "Look".into(),
+        accept: false,
+    };
+    let budget = Budget { day: Some(Amount::Tokens(10)), ticket: None };
+    let mut swarm = started(Vec::new(), Limits { budget, ..Limits::default() }, 8 << 30);
+    let commands =
+        Commands { schedules: ["a", "b", "c"].map(schedule).into(), ..swarm.state().settings.commands.clone() };
+    swarm.start(Outset { commands, ..Outset::default() }).unwrap();
+    let hour = |count| Timestamp::UNIX_EPOCH + Duration::from_hours(count);
+    let runs = |swarm: &mut Swarm, at| {
+        swarm.observe(hour(at), Room { day_ends: hour(24), ..room(8 << 30) });
+        swarm.advance();
+        swarm.pending().iter().filter(|(_, effect)| effect.action.is_run()).map(|(id, _)| *id).collect::<Vec<_>>()
+    };
+    assert_eq!((runs(&mut swarm, 0).len(), swarm.next_wake()), (0, Some(hour(1))));
+    for expected in [2, 1, 0] {
+        let running = runs(&mut swarm, 9);
+        assert_eq!(running.len(), expected);
+        running.into_iter().for_each(|run| swarm.apply(Event::Finished(run, Outcome::Answered(String::new()))));
+    }
+    let (run, tokens) = (runs(&mut swarm, 10)[0], Tokens { output: 11, ..Tokens::default() });
+    let usage = vec![Usage { attempt: 1, conversation: "c".into(), model: "m".into(), tokens, dollars: None }];
+    swarm.apply(Event::Used { ticket: None, run, usage, quota: None });
+    assert_eq!([runs(&mut swarm, 10).len(), runs(&mut swarm, 23).len(), runs(&mut swarm, 24).len()], [0, 0, 2]);
+    assert_eq!(swarm.status("p").spend.tokens, 11);
+}
+
+#[test]
+fn the_digest_goes_out_each_morning_and_work_after_an_idle_spell_sends_one_line() {
+    let mut swarm = started(vec![ticket("a", &[]), ticket("b", &[])], Limits::default(), 8 << 30);
+    swarm.set_calendar(jiff::tz::TimeZone::UTC, "7am".to_owned().try_into().ok());
+    for hours in [1, 2, 8, 9, 32] {
+        swarm.observe_time(Timestamp::UNIX_EPOCH + Duration::from_hours(hours));
+        swarm.advance();
+    }
+    let notices = swarm.take_changes().entries.into_iter().filter(|entry| entry.kind == EntryKind::Notice);
+    let digest = "0 tickets landed 2 in flight, 0 to do Nothing waits for you";
+    assert_eq!(notices.map(|entry| entry.to_string()).collect::<Vec<_>>(), ["work has begun on a, b", digest, digest]);
+}
+
+#[test]
+fn the_usual_routes_name_only_agents_that_are_there() {
+    let routes =
+        swarmdeck::swarm::usual_routes(|agent, role| agent == "claude" || (agent, role) == ("gemini", Role::Design));
+    let chosen = routes.iter().map(|route| (&*route.kinds[0], route.agent.as_deref(), route.design.as_deref()));
+    let expected =
+        [("backend", None, None), ("frontend", Some("claude"), None), ("design", Some("claude"), Some("gemini"))];
+    assert_eq!(chosen.collect::<Vec<_>>(), expected);
 }

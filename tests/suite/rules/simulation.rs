@@ -76,7 +76,15 @@ impl Simulation {
             timeout: Duration::from_mins(1),
         };
         let reviewers = ["one", "two"].into_iter().take(rng.usize(..3)).map(reviewer).collect();
-        let commands = Commands { base: "main".into(), merge, setup, verify, reviewers, ..Commands::default() };
+        let commands = Commands {
+            base: "main".into(),
+            merge,
+            setup,
+            verify,
+            reviewers,
+            orchestrator: rng.bool().then(Orchestrator::default),
+            ..Commands::default()
+        };
         let settings = Settings { commands, limits: Limits { max_agents: rng.u32(1..5), ..Limits::default() } };
         Self {
             seed,
@@ -305,6 +313,8 @@ impl Simulation {
                     screenshots: None,
                 }))
             }
+            Action::Errand(_) if luck < 30 => Outcome::Error("no".into()),
+            Action::Errand(_) => Outcome::Answered("better".into()),
             Action::Review(_) if luck < 5 => Outcome::Error("no".into()),
             Action::Review(_) if luck < 8 => Outcome::Limited(String::new(), None),
             Action::Review(examination) => {
@@ -316,10 +326,15 @@ impl Simulation {
                     severity,
                     path: None,
                     line: None,
+                    review: None,
                     text: format!("fault {}", luck % 4),
                 }])
             }
-            Action::Publish(_) | Action::Watch(_) | Action::Rerun { .. } | Action::MergePull { .. } => {
+            Action::Publish(_)
+            | Action::Watch(_)
+            | Action::Rerun { .. }
+            | Action::MergePull { .. }
+            | Action::CloseIssue { .. } => {
                 panic!("there is no GitHub here")
             }
             Action::Merge { heads, target, known, check_out } => self.merge(heads, target, known, check_out),
@@ -352,7 +367,7 @@ impl Simulation {
                 let heads: Vec<_> = heads.into_iter().map(|(_, head)| head).collect();
                 let sha = self.commit(&heads.iter().chain(&tip).collect::<Vec<_>>(), None);
                 self.checked_out = check_out.then(|| sha.clone());
-                Outcome::Merged(Candidate { tip, heads, sha })
+                Outcome::Merged(Candidate { tip, steps: vec![sha.clone(); heads.len()], heads, sha })
             }
         }
     }

@@ -1,0 +1,96 @@
+//! `[orchestrator]`, `[[routes]]` and `[[schedules]]` in the config.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::Deserialize;
+
+use super::values::{Globs, Span, one_or_many, unless_blank};
+use crate::model::*;
+
+const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct OrchestratorTable {
+    agent: Option<String>,
+    #[serde(alias = "model", deserialize_with = "one_or_many")]
+    models: Vec<String>,
+    env: Vec<String>,
+    mcp: BTreeMap<String, McpServer>,
+    accept_drafts: bool,
+    timeout: Option<Span>,
+}
+
+impl From<OrchestratorTable> for Orchestrator {
+    fn from(OrchestratorTable { agent, models, env, mcp, accept_drafts, timeout }: OrchestratorTable) -> Self {
+        let timeout = timeout.map_or(Self::default().timeout, |span| span.0);
+        Self { agent: unless_blank(agent), models, env, mcp, accept_drafts, timeout }
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct RouteTable {
+    #[serde(deserialize_with = "one_or_many")]
+    kind: Vec<String>,
+    paths: Globs,
+    agent: Option<String>,
+    model: Option<String>,
+    effort: Option<String>,
+    design: Option<String>,
+}
+
+impl From<RouteTable> for Route {
+    fn from(table: RouteTable) -> Self {
+        let [agent, model, effort, design] = [table.agent, table.model, table.effort, table.design].map(unless_blank);
+        Self { kinds: table.kind, paths: table.paths.0, agent, model, effort, design }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScheduleTable {
+    name: Option<String>,
+    cron: Option<String>,
+    every: Option<Span>,
+    prompt: String,
+    #[serde(default)]
+    accept: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "ScheduleTable")]
+struct OneSchedule(Schedule);
+
+impl TryFrom<ScheduleTable> for OneSchedule {
+    type Error = String;
+
+    fn try_from(ScheduleTable { name, cron, every, prompt, accept }: ScheduleTable) -> Result<Self, String> {
+        let when = match (cron, every) {
+            (Some(line), None) => Recurrence::Cron(line.trim().into()),
+            (None, Some(Span(span))) if span >= SHORTEST_INTERVAL => Recurrence::Every(span),
+            _ => return Err("a schedule has either `cron` or `every`, of a second at least".into()),
+        };
+        when.after(jiff::Timestamp::UNIX_EPOCH, &jiff::tz::TimeZone::UTC)?;
+        let prompt = unless_blank(Some(prompt)).ok_or("the schedule's `prompt` is empty")?;
+        Ok(Self(Schedule {
+            name: unless_blank(name).unwrap_or_else(|| text::headline(&prompt).into()),
+            when,
+            prompt,
+            accept,
+        }))
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<OneSchedule>")]
+pub(super) struct Schedules(pub Vec<Schedule>);
+
+impl TryFrom<Vec<OneSchedule>> for Schedules {
+    type Error = String;
+
+    fn try_from(all: Vec<OneSchedule>) -> Result<Self, String> {
+        super::values::distinct("schedule", all.iter().map(|one| one.0.name.clone()))?;
+        Ok(Self(all.into_iter().map(|one| one.0).collect()))
+    }
+}
