@@ -27,7 +27,8 @@ impl Swarm {
     }
 
     pub(super) fn scanned(&mut self, outcome: Outcome) {
-        let Outcome::Collisions(found) = outcome else { return };
+        let Outcome::Collisions(mut found) = outcome else { return };
+        found.retain(|it| it.tickets.iter().all(|id| self.is_on_radar(&self.records[id])));
         let known = std::mem::replace(&mut self.state.collisions, found.clone());
         for new in found.iter().filter(|new| known.iter().all(|old| old.tickets != new.tickets)) {
             self.log(None, EntryKind::Collision, new.to_string());

@@ -35,7 +35,7 @@ fn a_registry_brings_in_prompts_history_and_limits() {
         assert_has(&said, wanted);
     }
     let status: Status = serde_json::from_str(&world.ok("-p shop status --json")).unwrap();
-    assert_eq!((status.phase, status.max_agents, status.inbox.len()), (3, 3, 2));
+    assert_eq!((status.phase, status.max_agents, status.inbox.len()), (3, 3, 3));
     assert_eq!(world.view("P2-01").sha.unwrap().0, world.sh("git rev-parse --short HEAD"));
     assert_has(&world.sh("cat .swarm/tickets/KAN-6a.md"), "---\n---\nThe prompt of kan-6a-ask.");
     assert_has(&world.ok("dispatch"), "Can start on `swarmdeck start`: P3-02\n");
@@ -85,7 +85,8 @@ fn a_bad_tracker_is_refused_whole() {
         (r#"{"tickets": {"a": {}, "A": {}}}"#, "differ only in letter case"),
         (r#"{"tickets": {"a": {}, "a": {}}}"#, "a second time"),
         ("{\"tickets\": {\n\"a\": {\"status\": \"wip\"}}}", "bad.json:2:"),
-        (r#"{"tasks": []}"#, "missing field `tickets`"),
+        (r#"{"jobs": []}"#, "missing field `tickets`"),
+        (r#"{"tasks": []}"#, "holds no tasks"),
         (r#"{"p": {"tracker": "gone.json", "repo": "."}}"#, "gone.json"),
     ];
     for (tracker, wanted) in cases {

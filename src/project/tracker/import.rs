@@ -96,7 +96,9 @@ pub fn read(path: &Path, tag: Option<&str>) -> Result<Vec<(Option<String>, Resul
     let path = &inside.unwrap_or_else(|| path.to_owned());
     let (text, folder) = (files::read_text(path, MAX_FILE)?, path.parent().unwrap_or(path));
     if let Some(source) = read_foreign(path, &text, tag) {
-        return Ok(vec![(None, Ok(source?))]);
+        let source = source?;
+        ensure!(!source.tickets.is_empty(), "{} holds no tasks. Check that it is the right file", path.display());
+        return Ok(vec![(None, Ok(source))]);
     }
     let Entries(top): Entries<String, Value> = parse_at(path, 0, &text)?;
     if top.is_empty() || top.iter().any(|(_, value)| value.get("tracker").is_none()) {

@@ -86,6 +86,7 @@ fn the_official_client_drives_a_ticket_from_draft_to_landed() {
 fn the_manuals_set_up_lines_work_and_openclaw_lists_the_tools() {
     isolated(|| {
         let (mut world, _model) = world_with(&[]);
+        trust_for_claude(&world);
         world.sh("mkdir $OUT/bin; ln -s $DECK $OUT/bin/swarmdeck");
         world.environment.insert("PATH".into(), format!("{}/bin:{}", world.dir.display(), world.environment["PATH"]));
         let manual = include_str!("../../../docs/orchestrator.md");
