@@ -14,7 +14,7 @@ const { StdioClientTransport } = require("@modelcontextprotocol/sdk/client/stdio
   await call("draft_tickets", { tickets: [{ id: "A", prompt: "$ touch a" }] });
   await call("accept_drafts", { ids: ["A"] });
   let after = 0, inbox = [];
-  while (!inbox.length) [after, inbox] = [(await call("wait", { after })).next, await call("inbox")];
+  while (!inbox.length) [after, inbox] = [(await call("wait", { after })).next, (await call("inbox")).items];
   await call("approve", { id: inbox[0].id, commit: inbox[0].commit });
   console.log(`${(await client.listTools()).tools.length} tools`);
   await client.close();
