@@ -8,6 +8,7 @@ pub mod cli;
 pub mod context;
 pub mod daemon;
 pub mod demo;
+pub mod diagram;
 pub mod git;
 pub mod github;
 pub mod mcp;

@@ -1,11 +1,13 @@
 //! What every interface may ask of the daemon, so that each behaviour is written once.
 
 mod client;
+mod imported;
 mod tickets;
 
 use std::path::PathBuf;
 
 pub use client::{Client, Stopped};
+pub use imported::Imported;
 use serde::{Deserialize, Serialize};
 pub use tickets::{NewTicket, Patch};
 
@@ -48,6 +50,10 @@ pub enum Request {
     /// [`Initialised`]
     Init {
         network: bool,
+        environment: Environment,
+    },
+    /// [`Survey`], or nothing if it is a project already.
+    Survey {
         environment: Environment,
     },
     /// A list of [`Diagnosis`].
@@ -170,7 +176,7 @@ impl Request {
         match self {
             Self::Info | Self::Export | Self::Status | Self::Dispatch | Self::Forecast { .. } => Power::Read,
             Self::Events { .. } | Self::Wait { .. } | Self::Files { .. } | Self::Diff { .. } => Power::Read,
-            Self::Stats | Self::Digest { .. } | Self::Timeline { .. } => Power::Read,
+            Self::Survey { .. } | Self::Stats | Self::Digest { .. } | Self::Timeline { .. } => Power::Read,
             Self::Search { .. } | Self::Note { .. } | Self::Screenshot { .. } => Power::Know,
             Self::Add(_) | Self::Draft(_) | Self::Edit(_) | Self::Send { .. } => Power::Steer,
             Self::Answer { answer: Answer::Retry | Answer::Stop, .. } => Power::Steer,
@@ -214,6 +220,16 @@ pub struct ProjectInfo {
     pub signal: Signal,
 }
 
+/// What `init` would find.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Survey {
+    pub root: PathBuf,
+    pub base: String,
+    pub agents: Vec<String>,
+    pub setup: Option<String>,
+    pub verify: Option<String>,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Initialised {
     pub config: PathBuf,
@@ -230,29 +246,6 @@ pub struct Added {
     pub path: PathBuf,
     pub phase: Phase,
     pub draft: bool,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Imported {
-    pub project: String,
-    /// Why nothing of this project was imported.
-    pub error: Option<String>,
-    pub written: Vec<TicketId>,
-    pub unchanged: Vec<TicketId>,
-    /// Their files differ from the tracker, and are left as they are.
-    pub kept: Vec<TicketId>,
-    pub without_prompt: Vec<TicketId>,
-    pub unmatched_files: Vec<PathBuf>,
-    /// They were running, blocked or failed.
-    pub for_you: Vec<TicketId>,
-    /// They are done, but their commits are not in the base branch.
-    pub unmerged: Vec<TicketId>,
-    /// They arrived as drafts, each for this reason.
-    pub doubts: Vec<(TicketId, String)>,
-    /// Their own `verify` waits for approval.
-    pub untrusted: Vec<TicketId>,
-    /// What could not be carried over.
-    pub left_out: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -25,7 +25,8 @@ const BUILT_IN: &[(&str, &str)] = built_in! {
         "prompts/pull-request.md" "prompts/redirect.md" "prompts/repair.md" "prompts/resume.md" "prompts/review.md"
         "prompts/chat.md" "prompts/design.md" "prompts/message.md" "prompts/orchestrator.md" "prompts/plan.md"
         "prompts/rewrite.md" "prompts/schedule.md" "prompts/stalled.md" "prompts/work.md"
-        "themes/default.toml";
+        "themes/default.toml" "themes/dark.toml" "themes/light.toml" "themes/high-contrast.toml"
+        "themes/catppuccin.toml" "themes/gruvbox.toml";
 };
 
 fn load(home: &Home, name: &str) -> Result<Option<(PathBuf, String)>> {
@@ -34,6 +35,11 @@ fn load(home: &Home, name: &str) -> Result<Option<(PathBuf, String)>> {
         return files::read_text(&path, MAX_FILE).map(|text| Some((path, text)));
     }
     Ok(BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, text)| (name.into(), (*text).to_owned())))
+}
+
+/// Those that are built in, without their endings.
+pub fn names_in(folder: &str) -> impl Iterator<Item = &'static str> {
+    BUILT_IN.iter().filter_map(move |(name, _)| name.strip_prefix(folder)?.split('.').next())
 }
 
 /// None if there is no file of that name.

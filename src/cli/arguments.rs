@@ -147,6 +147,11 @@ pub enum Command {
     Inbox,
     /// Every gate of the work on its way to landing: checks, guards, reviews, CI and approval
     Gates { id: Option<String> },
+    /// The dependency graph
+    Graph {
+        #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+        format: super::graph::Format,
+    },
     /// The record of what happened
     Events {
         #[arg(short, long)]
@@ -214,6 +219,10 @@ pub enum Command {
     /// The background process that all projects share
     #[command(subcommand)]
     Daemon(DaemonCommand),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
     /// For an interactive agent's hooks: passes the JSON on standard input to its pane
     Hook,
     #[command(hide = true)]

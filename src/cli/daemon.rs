@@ -5,8 +5,11 @@ use std::{fs::File, process::ExitCode};
 use color_eyre::Result;
 use serde_json::json;
 
-use super::output::{Output, table};
-use crate::api::{Client, DaemonInfo, Request, Stopped};
+use super::output::Output;
+use crate::{
+    api::{Client, DaemonInfo, Request, Stopped},
+    model::text::table,
+};
 
 fn ask<T: serde::de::DeserializeOwned>(client: &Client, request: Request) -> Result<Option<T>> {
     match Client::new(client.home(), client.project().clone(), false).call(request) {

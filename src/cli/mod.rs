@@ -3,6 +3,7 @@
 mod arguments;
 mod daemon;
 mod follow;
+mod graph;
 mod orchestra;
 mod output;
 mod panes;
@@ -13,6 +14,7 @@ mod upkeep;
 use std::process::ExitCode;
 
 pub use arguments::{Arguments, Command, DaemonCommand};
+use clap::CommandFactory;
 use color_eyre::{
     Result,
     eyre::{bail, ensure},
@@ -74,6 +76,12 @@ pub fn run(client: &Client, command: Command, json: bool) -> Result<ExitCode> {
         Command::Gates { id } => report::gates(client, out, id)?,
         Command::Daemon(DaemonCommand::Status) => return daemon::status(client, out),
         Command::Daemon(DaemonCommand::Stop) => daemon::stop(client, out)?,
+        Command::Graph { format } => graph::graph(client, out, format)?,
+        Command::Completions { shell } => generated(|text| {
+            clap_complete::generate(shell, &mut Arguments::command(), "swarmdeck", text);
+            Ok(())
+        })?,
+        Command::Man => generated(manual)?,
         Command::Hook => panes::hook()?,
         Command::Tmux { .. } => bail!("`tmux` takes none of swarmdeck's own options. Put it first"),
         Command::Daemon(DaemonCommand::Run { .. })
@@ -119,4 +127,29 @@ fn send(client: &Client, out: Output, ticket: String, text: String, now: bool) -
 fn answer(client: &Client, out: Output, subject: Option<String>, answer: Answer) -> Result<()> {
     let entries: Vec<Entry> = client.call(Request::Answer { subject, answer })?;
     out.print(&entries, |entries| entries.iter().map(Entry::to_string).collect::<Vec<_>>().join("\n"))
+}
+
+fn generated(generate: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Result<()> {
+    let mut text = Vec::new();
+    generate(&mut text)?;
+    output::write(&String::from_utf8_lossy(&text))
+}
+
+/// One page, with each command's options on it.
+fn manual(text: &mut Vec<u8>) -> std::io::Result<()> {
+    let root = Arguments::command().disable_help_subcommand(true);
+    let page = clap_mangen::Man::new(root.clone());
+    page.render_title(text)
+        .and_then(|()| page.render_name_section(text))
+        .and_then(|()| page.render_synopsis_section(text))?;
+    page.render_options_section(text)?;
+    for command in root.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let (page, mut part) = (clap_mangen::Man::new(command.clone().disable_help_flag(true)), Vec::new());
+        page.render_description_section(&mut part).and_then(|()| page.render_options_section(&mut part))?;
+        let heading = format!(".SH \"swarmdeck {}\"", command.get_name());
+        text.extend(
+            String::from_utf8_lossy(&part).replace(".SH DESCRIPTION", &heading).replace(".SH OPTIONS\n", "").bytes(),
+        );
+    }
+    Ok(())
 }

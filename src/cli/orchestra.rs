@@ -4,7 +4,7 @@ use std::{io::IsTerminal, process::ExitCode, time::Duration};
 
 use color_eyre::{Result, eyre::eyre};
 
-use super::output::{Output, table};
+use super::output::{Output, slowly};
 use crate::{
     api::{Client, Request},
     model::{text::*, *},
@@ -13,10 +13,9 @@ use crate::{
 };
 
 pub fn plan(client: &Client, out: Output, text: String, accept: bool) -> Result<ExitCode> {
-    if std::io::stderr().is_terminal() {
-        eprintln!("The orchestrator is planning. It carries on if you leave, and the control room shows its pane.");
-    }
-    let Conclusion { answer, drafts } = client.call(Request::Plan { text, accept, environment: environment() })?;
+    let request = Request::Plan { text, accept, environment: environment() };
+    let Conclusion { answer, drafts } =
+        slowly("The orchestrator is planning, and carries on if you leave.", || client.call(request))?;
     let mut tickets = client.call::<Status>(Request::Status)?.tickets;
     tickets.retain(|ticket| drafts.contains(&ticket.id));
     out.print(&serde_json::json!({"answer": answer.as_ref().ok(), "tickets": tickets}), |_| {
@@ -71,12 +70,7 @@ pub fn search(client: &Client, out: Output, words: &[String]) -> Result<()> {
 }
 
 pub fn stats(client: &Client, out: Output) -> Result<()> {
-    out.print(&client.call::<Vec<Stats>>(Request::Stats)?, |stats| match &stats[..] {
-        [] => "No ticket has finished yet.".into(),
-        stats => table(
-            &[Stats::HEADINGS.map(String::from)].into_iter().chain(stats.iter().map(Stats::row)).collect::<Vec<_>>(),
-        ),
-    })
+    out.print(&client.call::<Vec<Stats>>(Request::Stats)?, |stats| Stats::table(stats))
 }
 
 pub fn digest(client: &Client, out: Output, back: Duration) -> Result<()> {

@@ -2,10 +2,10 @@
 
 use color_eyre::Result;
 
-use super::output::{Output, table};
+use super::output::{Output, as_diff};
 use crate::{
     api::{Client, Request},
-    model::*,
+    model::{text::table, *},
     system::environment,
 };
 
@@ -128,7 +128,7 @@ pub fn gates(client: &Client, out: Output, id: Option<String>) -> Result<()> {
 
 pub fn diff(client: &Client, out: Output, subject: Option<String>) -> Result<()> {
     let diff: String = client.call(Request::Diff { subject })?;
-    out.print(&serde_json::json!({"diff": diff}), |_| diff.clone())
+    out.print_in(as_diff, &serde_json::json!({"diff": diff}), |_| diff.clone())
 }
 
 pub fn spend(client: &Client, out: Output) -> Result<()> {

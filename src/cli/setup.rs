@@ -12,7 +12,7 @@ use color_eyre::{
 };
 
 use super::output::{self, Output};
-use crate::{api::*, model::TicketId, project::ticket_file::MAX_FILE, system::environment};
+use crate::{api::*, project::ticket_file::MAX_FILE, system::environment};
 
 pub fn init(client: &Client, out: Output, mut network: bool) -> Result<()> {
     let is_new = client.call::<serde_json::Value>(Request::Dispatch).is_err();
@@ -35,7 +35,7 @@ pub fn init(client: &Client, out: Output, mut network: bool) -> Result<()> {
             ["reviewers".into(), if done.reviewers.is_empty() { "none".into() } else { done.reviewers.join(", ") }],
         ];
         let next = "Read it, add a ticket with `swarmdeck add \"what to build\"`, then `swarmdeck start`.";
-        format!("{verb} {}\n{}{next}", done.config.display(), output::table(&rows))
+        format!("{verb} {}\n{}{next}", done.config.display(), crate::model::text::table(&rows))
     })
 }
 
@@ -63,48 +63,17 @@ pub fn import(
     label: Option<String>,
     tag: Option<String>,
 ) -> Result<ExitCode> {
-    let projects: Vec<Imported> = match label {
-        Some(label) => vec![
-            client.call(Request::ImportIssues(client.call(Request::Issues { label, environment: environment() })?))?,
-        ],
-        None => client.call(Request::Import { path: std::path::absolute(path.unwrap_or_default())?, tag })?,
-    };
-    out.print(&projects, |projects| projects.iter().map(describe).collect())?;
+    let projects: Vec<Imported> = output::slowly("Importing", || {
+        Ok::<_, color_eyre::Report>(match label {
+            Some(label) => vec![
+                client
+                    .call(Request::ImportIssues(client.call(Request::Issues { label, environment: environment() })?))?,
+            ],
+            None => client.call(Request::Import { path: std::path::absolute(path.unwrap_or_default())?, tag })?,
+        })
+    })?;
+    out.print(&projects, |projects| projects.iter().map(Imported::to_string).collect())?;
     Ok(if projects.iter().any(|project| project.error.is_some()) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-fn describe(imported: &Imported) -> String {
-    let Imported { project, written, unchanged, .. } = imported;
-    if let Some(error) = &imported.error {
-        return format!("{project}: not imported: {error}\n");
-    }
-    let ids = |ids: &[TicketId]| ids.iter().map(TicketId::to_string).collect::<Vec<_>>();
-    let lists = [
-        ("Edited here, and left as they are", ids(&imported.kept)),
-        ("No prompt file matches; write a prompt in each ticket's file", ids(&imported.without_prompt)),
-        (
-            "Prompt files that match no one ticket",
-            imported.unmatched_files.iter().map(|file| file.display().to_string()).collect(),
-        ),
-        ("Were running, blocked or failed; see `swarmdeck inbox`", ids(&imported.for_you)),
-        ("Done, but their commits are not in the base branch; merge them first", ids(&imported.unmerged)),
-        (
-            "Drafts until you `swarmdeck accept` them",
-            imported.doubts.iter().map(|(id, why)| format!("{id} ({why})")).collect(),
-        ),
-        ("Their `verify` waits until you `swarmdeck approve` each", ids(&imported.untrusted)),
-    ];
-    let lists = lists
-        .iter()
-        .filter(|(_, items)| !items.is_empty())
-        .map(|(what, items)| format!("  {what}: {}\n", items.join(", ")))
-        .chain(imported.left_out.iter().map(|what| format!("  Not carried over: {what}\n")));
-    format!(
-        "{project}: {} tickets written, {} unchanged\n{}",
-        written.len(),
-        unchanged.len(),
-        lists.collect::<String>()
-    )
 }
 
 pub fn export(client: &Client) -> Result<()> {

@@ -4,20 +4,21 @@ use std::process::ExitCode;
 
 use color_eyre::Result;
 
-use super::output::Output;
+use super::output::{Output, slowly};
 use crate::{
     api::{Client, Diagnosis, Request},
     system::{environment, service},
 };
 
 pub fn doctor(client: &Client, out: Output) -> Result<ExitCode> {
-    let findings: Vec<Diagnosis> = client.call(Request::Doctor { environment: environment() })?;
+    let findings: Vec<Diagnosis> =
+        slowly("Trying everything", || client.call(Request::Doctor { environment: environment() }))?;
     out.print(&findings, |findings| findings.iter().map(Diagnosis::to_string).collect())?;
     Ok(if findings.iter().all(|finding| finding.ok) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 pub fn clean(client: &Client, out: Output) -> Result<()> {
-    out.print(&client.call::<Vec<String>>(Request::Clean)?, |lines| lines.join("\n"))
+    out.print(&slowly("Cleaning", || client.call::<Vec<String>>(Request::Clean))?, |lines| lines.join("\n"))
 }
 
 pub fn install_service(client: &Client, out: Output) -> Result<()> {

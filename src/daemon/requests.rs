@@ -122,6 +122,7 @@ impl Daemon {
             request,
             Request::Init { .. }
                 | Request::Doctor { .. }
+                | Request::Survey { .. }
                 | Request::Add(_)
                 | Request::ImportIssues(_)
                 | Request::Issues { .. }
@@ -134,6 +135,7 @@ impl Daemon {
         }
         match request {
             Request::Init { network, environment } => now(project.init(&self.home, network, &environment)?),
+            Request::Survey { environment } => now(project.survey(&self.home, &environment)),
             Request::Clean => project.clean(),
             Request::Doctor { environment } => {
                 let examine = doctor::examine(&self.home, &self.machine, project, environment, machine_problems);

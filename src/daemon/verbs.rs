@@ -45,13 +45,26 @@ impl Project {
         }
     }
 
-    pub(super) fn init(&mut self, home: &Home, network: bool, environment: &Environment) -> Result<Initialised> {
-        preflight::check_repository(self)?;
-        let is_installed = |name: &&str| {
+    fn installed(&self, home: &Home, environment: &Environment) -> Vec<String> {
+        let is_there = |name: &&str| {
             Agent::find(home, &self.filed_commands, Some(name), Duty::Read, &self.root, environment).is_ok()
         };
-        let installed: Vec<_> = PRESETS.into_iter().filter(is_installed).map(String::from).collect();
-        let created = project::init(&self.root, &self.filed_commands.base, network, &installed)?;
+        PRESETS.into_iter().filter(is_there).map(String::from).collect()
+    }
+
+    pub(super) fn survey(&self, home: &Home, environment: &Environment) -> Option<Survey> {
+        (!project::folder(&self.root).exists()).then(|| {
+            let (setup, verify) = project::suggest(&self.root);
+            let (root, base, agents) =
+                (self.root.clone(), self.filed_commands.base.clone(), self.installed(home, environment));
+            Survey { root, base, agents, setup: setup.map(String::from), verify: verify.map(String::from) }
+        })
+    }
+
+    pub(super) fn init(&mut self, home: &Home, network: bool, environment: &Environment) -> Result<Initialised> {
+        preflight::check_repository(self)?;
+        let created =
+            project::init(&self.root, &self.filed_commands.base, network, &self.installed(home, environment))?;
         self.reload();
         self.require_tickets()?;
         let Commands { base, setup, verify, reviewers, .. } = self.filed_commands.clone();

@@ -174,6 +174,8 @@ impl Git {
             "--no-color",
             "--no-ext-diff",
             "--no-textconv",
+            "--src-prefix=a/",
+            "--dst-prefix=b/",
             "--stat",
             "--patch",
             &format!("{from}...{to}"),

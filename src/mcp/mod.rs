@@ -79,8 +79,10 @@ impl Server {
         match done.map_err(Into::into).and_then(|result| result) {
             Ok(Value::String(text)) => CallToolResult::success(as_content(&text)),
             // Gemini takes JSON text for structured content, which must be an object.
-Ok(Value::Array(items)) => CallToolResult::success(as_content(&serde_json::json!({"items": items}).to_string())),
-Ok(value) => CallToolResult::success(as_content(&value.to_string())),
+            Ok(Value::Array(items)) => {
+                CallToolResult::success(as_content(&serde_json::json!({"items": items}).to_string()))
+            }
+            Ok(value) => CallToolResult::success(as_content(&value.to_string())),
             Err(error) => CallToolResult::error(as_content(&format!("{error:#}"))),
         }
     }

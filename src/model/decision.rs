@@ -18,6 +18,8 @@ pub struct Decision {
     /// Its pull request.
     pub link: Option<String>,
     pub screenshots: Vec<Screenshots>,
+    /// How many unfinished tickets wait on it.
+    pub unblocks: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -22,9 +22,16 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub const HEADINGS: [&str; 7] = ["agent", "kind", "tickets", "landed", "first try", "median time", "spent"];
+    pub fn table(all: &[Self]) -> String {
+        let headings = ["agent", "kind", "tickets", "landed", "first try", "median time", "spent"].map(String::from);
+        if all.is_empty() {
+            "No ticket has finished yet.".into()
+        } else {
+            text::table(&[headings].into_iter().chain(all.iter().map(Self::row)).collect::<Vec<_>>())
+        }
+    }
 
-    pub fn row(&self) -> [String; 7] {
+    fn row(&self) -> [String; 7] {
         let time =
             self.median_time.map(|time| humantime::format_duration(Duration::from_secs(time.as_secs())).to_string());
         let (kind, rate) =

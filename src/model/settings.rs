@@ -160,6 +160,11 @@ pub struct MachineSettings {
     pub prices: BTreeMap<String, Price>,
     pub history_lines: usize,
     pub theme: String,
+    /// Draw with no character outside ASCII.
+    pub ascii: bool,
+    /// By the name of an action.
+    pub keys: BTreeMap<String, Keys>,
+    pub messages: Vec<StandingMessage>,
     pub alerts: Alerts,
     /// By the host in a remote's URL.
     pub github: BTreeMap<String, GitHubHost>,
@@ -170,6 +175,30 @@ pub struct MachineSettings {
 pub struct GitHubHost {
     pub api: Option<String>,
     pub token: Option<Secret>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(untagged, expecting = "a key or a list of keys is needed here")]
+pub enum Keys {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Keys {
+    pub fn list(&self) -> Vec<String> {
+        match self {
+            Self::One(key) => vec![key.clone()],
+            Self::Several(keys) => keys.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StandingMessage {
+    pub key: Option<String>,
+    pub name: String,
+    pub text: String,
 }
 
 /// It is never printed, and never stored.
@@ -194,6 +223,9 @@ impl Default for MachineSettings {
             theme: "default".into(),
             github: BTreeMap::new(),
             alerts: Alerts::default(),
+            ascii: false,
+            keys: BTreeMap::new(),
+            messages: Vec::new(),
         }
     }
 }

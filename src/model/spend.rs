@@ -90,6 +90,12 @@ impl Spend {
         }
     }
 
+    /// For a narrow place. None if nothing was spent.
+    pub fn short(self) -> Option<String> {
+        let tokens = || self.to_string().split(" tokens").next().unwrap_or_default().to_owned() + " tok";
+        (self.tokens > 0).then(|| if self.unpriced == 0 { format!("${:.2}", self.dollars) } else { tokens() })
+    }
+
     pub fn since(self, earlier: Self) -> Self {
         Self {
             tokens: self.tokens.saturating_sub(earlier.tokens),

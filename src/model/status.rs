@@ -27,6 +27,8 @@ pub struct Status {
     pub room: Room,
     /// How many more agents the memory is expected to hold.
     pub room_for: u64,
+    /// What the agents that are open are expected to take yet.
+    pub reserved: u64,
     pub spend: Spend,
     pub spend_today: Spend,
     /// By agent, where it reports one.
@@ -61,6 +63,7 @@ pub struct TicketView {
     pub unchecked: bool,
     pub kind: Option<String>,
     pub agent: Option<String>,
+    pub model: Option<String>,
     /// Of its agent's process tree, in bytes.
     pub memory: Option<u64>,
     pub usage: Vec<Usage>,

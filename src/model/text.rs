@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use unicode_width::UnicodeWidthStr;
+
 /// Drops every control character but line feed and tab, so the text cannot drive a terminal.
 pub fn printable(text: &str) -> String {
     text.chars().filter(|&c| !c.is_control() || c == '\n' || c == '\t').collect()
@@ -63,4 +65,16 @@ pub fn explain_serde(message: &str) -> String {
         near if near.is_empty() => format!("unknown key `{wrong}`. Use one of: {}", known.join(", ")),
         near => format!("unknown key `{wrong}`{near}"),
     }
+}
+
+/// Pads every column but the last to its widest cell.
+pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        let cells =
+            row.iter().zip(widths).map(|(cell, width)| cell.replace('\n', " ") + &" ".repeat(width - cell.width() + 2));
+        format!("  {}\n", cells.collect::<String>().trim_end())
+    };
+    rows.iter().map(line).collect()
 }

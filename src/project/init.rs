@@ -83,7 +83,8 @@ pub fn init(root: &Path, base: &str, network: bool, reviewers: &[String]) -> Res
     Ok(true)
 }
 
-fn suggest(root: &Path) -> (Option<&'static str>, Option<&'static str>) {
+/// `setup` and `verify`.
+pub fn suggest(root: &Path) -> (Option<&'static str>, Option<&'static str>) {
     let read = |name: &str| files::read_text(&root.join(name), ByteSize::mib(1)).unwrap_or_default();
     let package: serde_json::Value = serde_json::from_str(&read("package.json")).unwrap_or_default();
     // `npm init` writes a test script that only fails.

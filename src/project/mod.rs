@@ -12,7 +12,7 @@ mod values;
 use std::path::{Path, PathBuf};
 
 pub use config::{Config, machine_settings};
-pub use init::init;
+pub use init::{init, suggest};
 pub use tickets::{TicketFolder, respell_dependencies};
 
 pub fn folder(root: &Path) -> PathBuf {

@@ -20,7 +20,7 @@ pub struct GraphFault {
 }
 
 /// Edges run from a ticket to what it depends on.
-fn graph<'a>(tickets: impl Iterator<Item = &'a Ticket>) -> DiGraphMap<&'a TicketId, ()> {
+pub(super) fn graph<'a>(tickets: impl Iterator<Item = &'a Ticket>) -> DiGraphMap<&'a TicketId, ()> {
     let mut graph = DiGraphMap::new();
     for ticket in tickets {
         graph.add_node(&ticket.id);

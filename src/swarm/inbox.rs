@@ -1,5 +1,7 @@
 //! The decisions that wait for the human. They are read off the state, so none can go stale.
 
+use petgraph::visit::{Dfs, Reversed, Walker};
+
 use super::{Swarm, phase::is_unreleased, reviews::is_retriable};
 use crate::model::{Choice::*, *};
 
@@ -14,6 +16,7 @@ fn decision(subject: Subject, kind: DecisionKind, title: &str, evidence: &str, c
         commit: None,
         link: None,
         screenshots: Vec::new(),
+        unblocks: 0,
     }
 }
 
@@ -43,6 +46,24 @@ impl Swarm {
             .chain(tickets)
             .chain(holds)
             .collect()
+    }
+
+    /// First the one that most work waits on.
+    pub(super) fn ranked_inbox(&self) -> Vec<Decision> {
+        let (mut inbox, open) = (self.inbox(), || {
+            self.records.values().filter(|record| !record.stage.is_finished()).map(|record| &*record.ticket)
+        });
+        let graph = if inbox.is_empty() { Default::default() } else { super::graph::graph(open()) };
+        for decision in &mut inbox {
+            decision.unblocks = match (&decision.subject, decision.kind) {
+                (_, DecisionKind::Project) => open().count(),
+                (Subject::Phase(phase), _) => open().filter(|ticket| ticket.phase > *phase).count(),
+                (Subject::Ticket(id), _) => Dfs::new(Reversed(&graph), id).iter(Reversed(&graph)).count() - 1,
+                _ => 0,
+            };
+        }
+        inbox.sort_by_key(|decision| std::cmp::Reverse(decision.unblocks));
+        inbox
     }
 
     fn project_decisions(&self) -> impl Iterator<Item = Decision> {

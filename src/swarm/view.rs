@@ -90,7 +90,8 @@ impl Swarm {
                 })
                 .collect(),
             tickets,
-            inbox: self.inbox(),
+            inbox: self.ranked_inbox(),
+            reserved: self.reserved() + self.room.promised,
             landings: self.landing_views(),
             collisions: self.state.collisions.clone(),
             github: self.commands().forge.as_ref().map(Forge::to_string),
@@ -175,7 +176,11 @@ impl Swarm {
             sha: landed.and_then(|landed| landed.sha.clone()),
             unchecked,
             kind: ticket.kind.clone(),
-            agent: record.run.as_ref().and_then(|run| Some(run.agent.as_ref()?.name.clone())),
+            agent: record.agent.clone().or(ticket.agent.clone()),
+            model: record.run.as_ref().and_then(|run| match &self.pending.get(&run.id)?.action {
+                Action::Work(assignment) => assignment.ticket.model.clone(),
+                _ => None,
+            }),
             pane: record.run.as_ref().map(|run| run.id).or(check).map(|run| PaneKey::of_run(project_key, run)),
             memory: Some(self.memory_of(record)).filter(|bytes| *bytes > 0),
             usage: record.usage.clone(),

@@ -25,3 +25,8 @@ pub fn environment() -> Environment {
 }
 
 pub const IS_LINUX: bool = cfg!(target_os = "linux");
+
+pub fn wants_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+}

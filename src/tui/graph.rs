@@ -1,127 +1,84 @@
-//! The dependency graph, laid out phase by phase. Each connected part is drawn alone, and the parts are packed in rows.
+//! The graph as the control room holds it: laid out only when its shape changes, with a window onto it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashSet};
 
-use ascii_dag::{Direction, LayoutConfig, RenderOptions};
-use petgraph::{algo::has_path_connecting, graphmap::DiGraphMap, unionfind::UnionFind};
 use ratatui::layout::Rect;
-use unicode_width::UnicodeWidthStr;
 
-use crate::model::{Phase, TicketId, TicketView};
-
-/// A larger project is cut to this many tickets, the nearest to hand first, since no screen could show its edges.
-const MAX_NODES: usize = 150;
-/// Columns that a node takes besides its id: the glyph, a space, and one on each side.
-const NODE_TRIM: usize = 4;
+use crate::{
+    diagram::{Diagram, Relations, Spot, critical_path},
+    model::{Phase, TicketId, TicketView},
+};
 
 #[derive(Default)]
 pub struct Graph {
-    /// Each phase, and the row of its heading.
-    pub headings: Vec<(Phase, u16)>,
-    pub left_out: usize,
-    /// Column, row and text.
-    pub edges: Vec<(u16, u16, String)>,
-    pub nodes: Vec<(TicketId, Rect)>,
-    pub size: (u16, u16),
-    laid_out: (Vec<(TicketId, Phase, Vec<TicketId>)>, u16),
-}
-
-struct Part {
-    lines: Vec<String>,
-    nodes: Vec<(usize, u16, u16)>,
-    width: u16,
+    pub diagram: Diagram,
+    /// By phase: how many are finished, and of how many.
+    pub progress: BTreeMap<Phase, (usize, usize)>,
+    pub critical: Vec<TicketId>,
+    pub on_critical: HashSet<TicketId>,
+    pub relations: Relations,
+    /// The top left of what is shown.
+    pub origin: Spot,
+    /// What `relations` and `origin` were last made for.
+    focus: Option<TicketId>,
+    shape: Vec<(TicketId, Phase, Vec<TicketId>, bool)>,
+    /// The folded phases and the width.
+    laid_out: Option<(Vec<Phase>, u16)>,
 }
 
 impl Graph {
-    pub fn update(&mut self, tickets: &[TicketView], near: Phase, width: u16) {
-        let mut shown: Vec<_> = tickets.iter().collect();
-        self.left_out = shown.len().saturating_sub(MAX_NODES);
-        if self.left_out > 0 {
-            shown.sort_by_key(|ticket| (ticket.phase.abs_diff(near), ticket.is_finished(), ticket.attempts == 0));
-            shown.truncate(MAX_NODES);
-            shown.sort_by_key(|ticket| (ticket.phase, &ticket.id));
+    pub fn take_in(&mut self, tickets: &[TicketView]) {
+        let is_same = |(ticket, old): (&TicketView, &(TicketId, Phase, Vec<TicketId>, bool))| {
+            (&ticket.id, ticket.phase, &ticket.depends) == (&old.0, old.1, &old.2)
+        };
+        let reshaped = tickets.len() != self.shape.len() || !tickets.iter().zip(&self.shape).all(is_same);
+        if reshaped || tickets.iter().zip(&self.shape).any(|(ticket, old)| ticket.is_finished() != old.3) {
+            self.shape =
+                tickets.iter().map(|it| (it.id.clone(), it.phase, it.depends.clone(), it.is_finished())).collect();
+            let count =
+                |all: &[TicketView]| (all[0].phase, (all.iter().filter(|it| it.is_finished()).count(), all.len()));
+            self.progress = tickets.chunk_by(|a, b| a.phase == b.phase).map(count).collect();
+            self.critical = critical_path(tickets);
+            self.on_critical = self.critical.iter().cloned().collect();
         }
-        let wanted =
-            (shown.iter().map(|ticket| (ticket.id.clone(), ticket.phase, ticket.depends.clone())).collect(), width);
-        if width > 0 && self.laid_out != wanted {
-            *self = Self { laid_out: wanted, left_out: self.left_out, ..Self::default() };
-            shown.chunk_by(|a, b| a.phase == b.phase).for_each(|phase| self.add_phase(phase, width));
-        }
+        self.laid_out.take_if(|_| reshaped);
     }
 
-    fn add_phase(&mut self, tickets: &[&TicketView], width: u16) {
-        let edges = essential_edges(tickets);
-        let mut sets = UnionFind::new(tickets.len());
-        for (from, to) in &edges {
-            sets.union(*from, *to);
+    /// The window follows the selection, and otherwise stays where it has been panned to.
+    pub fn fit(&mut self, tickets: &[TicketView], folded: Vec<Phase>, selected: Option<&TicketId>, window: Rect) {
+        let wanted = Some((folded, window.width));
+        let is_new = self.laid_out != wanted;
+        if is_new {
+            self.diagram = Diagram::of(
+                tickets,
+                |phase| wanted.as_ref().is_some_and(|(folded, _)| folded.contains(&phase)),
+                window.width.into(),
+            );
+            (self.laid_out, self.origin) = (wanted, (0, 0));
         }
-        let mut members = BTreeMap::<usize, Vec<usize>>::new();
-        (0..tickets.len()).for_each(|node| members.entry(sets.find(node)).or_default().push(node));
-        let mut members: Vec<_> = members.into_values().collect();
-        members.sort_by_key(|nodes| std::cmp::Reverse(nodes.len()));
-        // ascii-dag counts characters, so it gets stand-ins as wide as the real labels.
-        let labels: Vec<_> =
-            tickets.iter().map(|ticket| "x".repeat(ticket.id.as_str().width() + NODE_TRIM - 2)).collect();
-        let heading = self.size.1 + u16::from(self.size.1 > 0);
-        self.headings.push((tickets[0].phase, heading));
-        let (mut x, mut y) = (0, heading + 1);
-        for nodes in members {
-            let draw = |direction| draw_part(&nodes, &edges, &labels, direction);
-            let part = Some(draw(Direction::LeftRight))
-                .filter(|part| part.width <= width)
-                .unwrap_or_else(|| draw(Direction::TopDown));
-            if x > 0 && x + part.width > width {
-                (x, y) = (0, self.size.1 + u16::from(self.size.1 > y + 1));
+        let (width, height) = (usize::from(window.width), usize::from(window.height));
+        if is_new || self.focus.as_ref() != selected {
+            self.focus = selected.cloned();
+            self.relations = selected.map(|id| Relations::of(id, tickets)).unwrap_or_default();
+            if let Some(node) = self.diagram.nodes.iter().find(|node| Some(&node.id) == selected) {
+                let follow = |origin: usize, at: usize, length: usize, shown: usize| {
+                    if at >= origin && at + length <= origin + shown {
+                        origin
+                    } else {
+                        (at + length / 2).saturating_sub(shown / 2)
+                    }
+                };
+                self.origin =
+                    (follow(self.origin.0, node.at.0, node.width, width), follow(self.origin.1, node.at.1, 1, height));
             }
-            self.size = (self.size.0.max(x + part.width), self.size.1.max(y + part.lines.len() as u16));
-            self.edges.extend((y..).zip(part.lines).map(|(row, text)| (x, row, text)));
-            let place = |(node, left, top): (usize, u16, u16)| {
-                (tickets[node].id.clone(), Rect::new(x + left, y + top, labels[node].len() as u16 + 2, 1))
-            };
-            self.nodes.extend(part.nodes.into_iter().map(place));
-            x += part.width;
         }
+        self.origin = (
+            self.origin.0.min(self.diagram.size.0.saturating_sub(width)),
+            self.origin.1.min(self.diagram.size.1.saturating_sub(height)),
+        );
     }
-}
 
-/// From each dependency to its dependent, leaving out an edge that a longer path implies.
-fn essential_edges(tickets: &[&TicketView]) -> Vec<(usize, usize)> {
-    let index: HashMap<_, _> = tickets.iter().enumerate().map(|(index, ticket)| (&ticket.id, index)).collect();
-    let all = tickets
-        .iter()
-        .enumerate()
-        .flat_map(|(to, ticket)| ticket.depends.iter().filter_map(|id| index.get(id)).map(move |from| (*from, to)));
-    let mut graph: DiGraphMap<usize, ()> = all.clone().collect();
-    for (from, to) in all {
-        graph.remove_edge(from, to);
-        if !has_path_connecting(&graph, from, to, None) {
-            graph.add_edge(from, to, ());
-        }
+    pub fn pan(&mut self, right: isize, down: isize) {
+        self.origin = (self.origin.0.saturating_add_signed(right), self.origin.1.saturating_add_signed(down));
     }
-    graph.all_edges().map(|(from, to, _)| (from, to)).collect()
-}
-
-fn draw_part(nodes: &[usize], edges: &[(usize, usize)], labels: &[String], direction: Direction) -> Part {
-    let mut dag = ascii_dag::Graph::new();
-    for node in nodes {
-        dag.add_node(*node, labels[*node].as_str());
-    }
-    for (from, to) in edges.iter().filter(|(from, _)| nodes.contains(from)) {
-        dag.add_edge(*from, *to, None);
-    }
-    let mut config = LayoutConfig::standard();
-    (config.direction, config.node_spacing) = (direction, 1);
-    let layout = dag.compute_layout_with_config(&config);
-    let lines: Vec<_> = layout
-        .render_string(&RenderOptions::plain())
-        .trim_end()
-        .lines()
-        .map(|line| line.trim_end().to_owned())
-        .collect();
-    let placed = layout
-        .nodes()
-        .iter()
-        .filter(|node| nodes.contains(&node.id))
-        .map(|node| (node.id, node.x as u16, node.y as u16));
-    Part { width: lines.iter().map(|line| line.width()).max().unwrap_or(0) as u16, nodes: placed.collect(), lines }
 }

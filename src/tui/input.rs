@@ -1,12 +1,13 @@
-//! Sends each key, paste and click to the overlay, the pane or the table of actions.
+//! Sends each key, paste and click to the top overlay, the pane or the table of actions.
 
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
 use super::{
-    actions::{self, key_name},
-    app::{App, Item},
-    draw,
+    actions::Action,
+    app::{App, View},
+    draw::Target,
+    keymap::key_name,
     overlay::Overlay,
 };
 use crate::terminal::{Input, Size};
@@ -14,18 +15,29 @@ use crate::terminal::{Input, Size};
 /// A terminal without the kitty protocol reports Ctrl+\ as Ctrl+4.
 const STOP_TYPING: [&str; 3] = ["Ctrl+q", "Ctrl+\\", "Ctrl+4"];
 
+/// What the button went down on.
+pub enum Drag {
+    Text(Position),
+    Graph(Position),
+    Divider,
+}
+
 impl App {
     pub fn input(&mut self, event: Event) {
-        match (event, &mut self.overlay) {
+        match (event, self.overlays.last_mut()) {
             (Event::Key(key), _) if key.kind != KeyEventKind::Release => self.key(key),
             (Event::Paste(text), Some(overlay)) => overlay.paste(&text),
             (Event::Paste(text), None) if self.typing.is_some() => self.type_in(Input::Paste(text)),
-            (Event::Paste(_), None) => {
-                self.say("a paste does nothing here. Press Enter to type into the pane, or m to redirect")
-            }
+            (Event::Paste(_), None) => self.say("a paste does nothing here. Type into a pane, or redirect it, first"),
             (Event::Mouse(mouse), _) => self.mouse(mouse),
-            (Event::FocusGained, _) => self.type_in(Input::Focus(true)),
-            (Event::FocusLost, _) => self.type_in(Input::Focus(false)),
+            (Event::FocusGained, _) => {
+                self.type_in(Input::Focus(true));
+                self.welcome_back();
+            }
+            (Event::FocusLost, _) => {
+                self.type_in(Input::Focus(false));
+                self.note_seen();
+            }
             _ => {}
         }
     }
@@ -41,10 +53,12 @@ impl App {
 
     fn key(&mut self, key: KeyEvent) {
         self.toast = None;
-        if let Some(overlay) = self.overlay.take_if(|overlay| !matches!(overlay, Overlay::Decision(_))) {
-            overlay.key(self, key);
-        } else if self.typing.is_none() {
-            actions::for_key(key).into_iter().for_each(|action| self.perform(action));
+        self.note_seen();
+        if self.overlays.pop().is_some_and(|overlay| overlay.key(self, key)) {
+            return;
+        }
+        if self.typing.is_none() {
+            self.keymap.action(key).into_iter().for_each(|action| self.perform(action));
         } else if STOP_TYPING.contains(&key_name(key).as_str()) {
             self.stop_typing();
         } else if let Ok(key) = terminput_crossterm::to_terminput_key(key) {
@@ -54,32 +68,77 @@ impl App {
 
     fn mouse(&mut self, mouse: MouseEvent) {
         let position = Position::new(mouse.column, mouse.row);
+        let target = self.targets.iter().rfind(|(area, _)| area.contains(position)).map(|(_, target)| target.clone());
+        let wheel = match mouse.kind {
+            MouseEventKind::ScrollUp => -1,
+            MouseEventKind::ScrollDown => 1,
+            _ => 0,
+        };
         let pressed = mouse.kind == MouseEventKind::Down(MouseButton::Left);
-        match self.overlay.take() {
-            Some(Overlay::Pager(mut pager)) => self.overlay = pager.mouse(mouse, self).then_some(Overlay::Pager(pager)),
-            overlay if pressed && self.layout.hints.contains(position) => {
-                self.overlay = overlay;
-                let button = draw::buttons(self).into_iter().find(|button| button.area.contains(position));
-                button.into_iter().for_each(|button| self.perform(button.action));
+        if let (true, Some(target)) = (pressed, target) {
+            return self.click(target, position);
+        }
+        match (self.overlays.pop(), mouse.kind, self.drag.take()) {
+            (Some(Overlay::Pager(mut pager)), ..) => {
+                let stays = pager.mouse(mouse, self);
+                self.overlays.extend(stays.then_some(Overlay::Pager(pager)));
             }
-            Some(overlay) => self.overlay = Some(overlay),
-            None if self.layout.tile_at(position).is_some() => self.mouse_on_tile(mouse, position),
-            None if pressed && self.typing.is_none() => {
-                let node = draw::graph_nodes(self).find(|(_, area)| area.contains(position));
-                self.selected = node.map(|(id, _)| Item::Ticket(id.clone())).or(self.selected.take());
+            (Some(mut overlay), ..) => {
+                overlay.wheel(wheel);
+                self.overlays.push(overlay);
             }
-            None => {}
+            (None, MouseEventKind::Drag(_), Some(Drag::Divider)) => {
+                (self.prefs.panel_width, self.drag) =
+                    (Some(self.layout.body.right().saturating_sub(position.x)), Some(Drag::Divider))
+            }
+            (None, MouseEventKind::Drag(_), Some(Drag::Graph(last))) => {
+                self.graph.pan(last.x as isize - position.x as isize, last.y as isize - position.y as isize);
+                self.drag = Some(Drag::Graph(position));
+            }
+            (None, _, drag) if self.layout.tile_at(position).is_some() => self.mouse_on_tile(mouse, position, drag),
+            (None, ..) if self.layout.graph.contains(position) => {
+                self.graph.pan(0, 3 * wheel);
+                self.drag = pressed.then_some(Drag::Graph(position));
+            }
+            (None, ..) if self.layout.detail.contains(position) => {
+                self.scroll = self.scroll.saturating_add_signed(3 * wheel as i16)
+            }
+            (None, ..) if wheel != 0 && self.view != View::Agents => self.perform(Action::Step(0, wheel as i8)),
+            _ => {}
         }
     }
 
-    fn mouse_on_tile(&mut self, mouse: MouseEvent, position: Position) {
+    fn click(&mut self, target: Target, position: Position) {
+        match target {
+            Target::Key(key) => self.key(key),
+            Target::Row(row) => self.overlays.pop().into_iter().for_each(|overlay| overlay.click(self, row)),
+            Target::Divider => self.drag = Some(Drag::Divider),
+            Target::Action(action) => {
+                self.stop_typing();
+                self.perform(action);
+            }
+            Target::Sort(sort) => self.prefs.sort = sort,
+            Target::Select(item) if self.selected.as_ref() == Some(&item) && self.typing.is_none() => {
+                self.perform(Action::Open)
+            }
+            Target::Select(item) => {
+                self.stop_typing();
+                if self.view == View::Agents && !self.items.contains(&item) {
+                    self.view = if self.layout.graph.contains(position) { View::Graph } else { View::Gates };
+                }
+                self.select(item);
+            }
+        }
+    }
+
+    fn mouse_on_tile(&mut self, mouse: MouseEvent, position: Position, drag: Option<Drag>) {
         let Some((item, inside)) = self.layout.tile_at(position).map(|tile| (tile.item.clone(), tile.inside)) else {
             return;
         };
         let is_wheel = matches!(mouse.kind, MouseEventKind::ScrollUp | MouseEventKind::ScrollDown);
         if matches!(mouse.kind, MouseEventKind::Down(_)) && self.selected.as_ref() != Some(&item) {
             self.stop_typing();
-            self.selected = Some(item.clone());
+            self.select(item.clone());
         }
         let Some((key, link)) =
             self.pane_of(&item).and_then(|key| self.links.get_key_value(&key)).filter(|_| inside.contains(position))
@@ -97,12 +156,15 @@ impl App {
             return link.type_in(Input::Mouse(terminput_crossterm::to_terminput_mouse(inner)));
         }
         match mouse.kind {
-            MouseEventKind::Down(MouseButton::Left) => self.pressed_at = Some(position),
+            MouseEventKind::Down(MouseButton::Left) => self.drag = Some(Drag::Text(position)),
             MouseEventKind::Drag(MouseButton::Left) | MouseEventKind::ScrollUp => {
                 let Some(mut pager) = self.history_of(&item) else { return };
-                self.pressed_at.take().filter(|_| !is_wheel).into_iter().for_each(|start| pager.press(start));
+                if let (Some(Drag::Text(start)), false) = (drag, is_wheel) {
+                    pager.press(start);
+                }
                 pager.fleeting = true;
-                self.overlay = pager.mouse(mouse, self).then_some(Overlay::Pager(pager));
+                let stays = pager.mouse(mouse, self);
+                self.overlays.extend(stays.then_some(Overlay::Pager(pager)));
             }
             _ => {}
         }

@@ -19,7 +19,7 @@ pub struct Link {
     pub size: Size,
     pub look: Look,
     pub ended: bool,
-    fitted: Option<Size>,
+    fitted: Option<(Size, Option<Palette>)>,
     wants_frame: bool,
 }
 
@@ -52,7 +52,7 @@ impl Link {
     }
 
     pub fn fit(&mut self, size: Size, palette: Option<Palette>) {
-        if self.fitted.replace(size) != Some(size) {
+        if self.fitted.replace((size, palette)) != Some((size, palette)) {
             self.send(&Request::Fit { size, palette });
         }
     }

@@ -2,17 +2,20 @@
 //!
 //! Threads turn keys, frames, status and signals into [`Message`]s. One loop applies them to the [`App`] and draws it.
 
+mod act;
 mod actions;
 mod app;
 mod draw;
 mod feed;
 mod graph;
+mod hints;
 mod input;
+mod items;
+mod keymap;
 mod layout;
 mod link;
 mod overlay;
-mod pager;
-mod perform;
+mod prefs;
 mod screen;
 #[cfg(test)]
 mod tests;
@@ -49,7 +52,7 @@ enum Message {
     /// None when the pane has ended.
     Frame(PaneKey, Option<Frame>),
     Project(Selector, Result<Box<Status>, String>, Vec<Entry>),
-    PanesChanged,
+
     /// What is left to do once slow work has finished on another thread.
     Then(Box<dyn FnOnce(&mut App) + Send>),
     Suspend,
@@ -76,7 +79,7 @@ fn run(client: Client, solo: Option<Label>) -> Result<()> {
     let (mut signals, signal_sender) = (Signals::new([SIGTERM, SIGHUP, SIGINT, SIGTSTP])?, sender.clone());
     let mut screen = Screen::enter()?;
     app.palette = screen.palette;
-    screen.palette.map(|palette| pane::remember_palette(app.client.home(), palette));
+    app.theme.palette().or(screen.palette).map(|palette| pane::remember_palette(app.client.home(), palette));
     std::thread::spawn(move || {
         signals.forever().try_for_each(|signal| {
             signal_sender.send(if signal == SIGTSTP { Message::Suspend } else { Message::Quit }).ok()
@@ -86,12 +89,17 @@ fn run(client: Client, solo: Option<Label>) -> Result<()> {
         while crossterm::event::read().is_ok_and(|event| sender.send(Message::Terminal(event)).is_ok()) {}
         sender.send(Message::Quit).is_ok()
     });
-    event_loop(&mut app, &mut screen, &messages)
+    let ended = event_loop(&mut app, &mut screen, &messages);
+    // A layout that cannot be saved is no reason to fail.
+    let _ = app.solo.is_none().then(|| app.prefs.save(app.client.home()));
+    ended
 }
 
 fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> Result<()> {
     let mut typed_at = Instant::now();
     loop {
+        app.tick();
+        app.colour_diff();
         app.arrange(screen.area()?);
         if app.quitting {
             return Ok(());
@@ -110,10 +118,14 @@ fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) 
                 Message::Terminal(event) => {
                     typed_at = Instant::now();
                     app.input(event);
+                    // Keys that come together must each find what the one before has left.
+                    if app.typing.is_none() {
+                        app.arrange(screen.area()?);
+                    }
                 }
                 Message::Frame(key, frame) => app.frame(&key, frame),
                 Message::Project(selector, status, entries) => app.project_changed(&selector, status, entries),
-                Message::PanesChanged => app.list_free_panes(),
+
                 Message::Then(finish) => finish(app),
                 Message::Suspend => screen.suspend()?,
                 Message::Quit => return Ok(()),

@@ -90,7 +90,7 @@ impl Screen {
             write!(out, "\x1b[{shape} q")?;
         }
         queue!(out, terminal::BeginSynchronizedUpdate)?;
-        self.terminal.draw(|frame| draw::everything(frame, app))?;
+        self.terminal.draw(|frame| app.targets = draw::everything(frame, app))?;
         Ok(execute!(self.terminal.backend_mut(), terminal::EndSynchronizedUpdate)?)
     }
 

@@ -1,10 +1,18 @@
-//! Colours by what they mean. The default theme takes them from the terminal, so it suits light and dark.
+//! Colours by what they mean, and what is left of them on a terminal that can show less.
 
 use color_eyre::{Result, eyre::eyre};
-use ratatui::style::{Color, Style};
+use ratatui::{
+    buffer::Buffer,
+    style::{Color, Modifier, Style},
+};
 use serde::Deserialize;
 
-use crate::{assets, model::StageName, system::Home};
+use crate::{
+    assets,
+    model::{StageName, Verdict},
+    system::Home,
+    terminal::Palette,
+};
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -15,11 +23,43 @@ pub struct Theme {
     pub busy: Ink,
     pub attention: Ink,
     pub bad: Ink,
+    background: Option<Ink>,
+    foreground: Option<Ink>,
+    muted: Option<Ink>,
+    pub added: Option<Ink>,
+    pub removed: Option<Ink>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Ink(Color);
+pub struct Ink(pub Color);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    None,
+    Indexed,
+    Full,
+}
+
+impl Depth {
+    pub fn of_terminal() -> Self {
+        match std::env::var("COLORTERM").as_deref() {
+            _ if !crate::system::wants_colour() => Self::None,
+            Ok("truecolor" | "24bit") => Self::Full,
+            _ => Self::Indexed,
+        }
+    }
+
+    fn show(self, colour: Color) -> Color {
+        match (self, colour) {
+            (Self::None, _) => Color::Reset,
+            (Self::Indexed, Color::Rgb(r, g, b)) => {
+                Color::Indexed(anstyle_lossy::rgb_to_xterm(anstyle::RgbColor(r, g, b)).0)
+            }
+            _ => colour,
+        }
+    }
+}
 
 impl TryFrom<String> for Ink {
     type Error = String;
@@ -37,9 +77,10 @@ impl From<Ink> for Style {
 
 impl Theme {
     pub fn load(home: &Home, name: &str) -> Result<Self> {
-        let file = format!("themes/{name}.toml");
+        let file = format!("themes/{}.toml", name.to_lowercase());
         assets::toml(home, &file)?.ok_or_else(|| {
-            eyre!("there is no theme {name}. Write {}, or remove `theme`", home.config().join(file).display())
+            let known = assets::names_in("themes/").collect::<Vec<_>>().join(", ");
+            eyre!("there is no theme {name}. Use one of {known}, or write {}", home.config().join(file).display())
         })
     }
 
@@ -54,4 +95,63 @@ impl Theme {
             Stopped | Halted => self.bad.into(),
         }
     }
+
+    pub fn of_verdict(&self, verdict: Verdict) -> Style {
+        match verdict {
+            Verdict::Pending | Verdict::Waived => Style::new().dim(),
+            Verdict::Passed => self.good.into(),
+            Verdict::Failed => self.bad.into(),
+            Verdict::NeedsHuman => self.attention.into(),
+        }
+    }
+
+    /// What an agent that asks is told, so that it draws for the background that it is on.
+    pub fn palette(&self) -> Option<Palette> {
+        let channels = |ink: Option<Ink>| {
+            if let Color::Rgb(r, g, b) = ink?.0 { Some([r, g, b].map(|it| u16::from(it) * 257)) } else { None }
+        };
+        Some(Palette { foreground: channels(self.foreground)?, background: channels(self.background)? })
+    }
+
+    /// The last pass over a frame, and so over the panes' own cells too.
+    pub fn finish(&self, buffer: &mut Buffer, depth: Depth, ascii: bool) {
+        for cell in &mut buffer.content {
+            if let (Color::Reset, true, Some(muted)) =
+                (cell.fg, cell.modifier.contains(Modifier::DIM) && depth != Depth::None, self.muted)
+            {
+                (cell.fg, cell.modifier) = (muted.0, cell.modifier - Modifier::DIM);
+            }
+            let or = |colour: Color, usual: Option<Ink>| {
+                depth.show(usual.filter(|_| colour == Color::Reset).map_or(colour, |ink| ink.0))
+            };
+            (cell.fg, cell.bg) = (or(cell.fg, self.foreground), or(cell.bg, self.background));
+            if let Some(plain) = cell.symbol().chars().next().filter(|_| ascii).and_then(in_ascii) {
+                cell.set_char(plain);
+            }
+        }
+    }
+}
+
+/// Letters stay as they are.
+fn in_ascii(c: char) -> Option<char> {
+    let table = [
+        ("─–▁", '-'),
+        ("━═", '='),
+        ("│┃║▏‖", '|'),
+        ("→›▸", '>'),
+        ("←", '<'),
+        ("▾↓", 'v'),
+        ("↑", '^'),
+        ("✓", '+'),
+        ("✗", 'x'),
+        ("●•✎", '*'),
+        ("○", 'o'),
+        ("◐▓", '%'),
+        ("◆⚡", '!'),
+        ("█▇▆▅", '#'),
+        ("▒▄▃▂", ':'),
+        ("░·…", '.'),
+    ];
+    let known = table.into_iter().find(|(all, _)| all.contains(c)).map(|(_, plain)| plain);
+    known.or(('\u{2500}'..='\u{257f}').contains(&c).then_some('+'))
 }

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-const INTERFACE: &[&str] = &["api", "pane", "terminal", "project", "system", "assets"];
+const INTERFACE: &[&str] = &["api", "pane", "terminal", "project", "system", "assets", "diagram"];
 
 /// What each part may use besides `model`.
-const LAYERS: [(&str, &[&str]); 22] = [
+const LAYERS: [(&str, &[&str]); 23] = [
     ("model", &[]),
     ("swarm", &[]),
     ("terminal", &[]),
+    ("diagram", &[]),
     ("system", &[]),
     ("assets", &["system"]),
     ("api", &["system"]),
@@ -46,7 +47,7 @@ const LAYERS: [(&str, &[&str]); 22] = [
     ("demo", INTERFACE),
 ];
 
-const PURE: [&str; 3] = ["model", "swarm", "terminal"];
+const PURE: [&str; 4] = ["diagram", "model", "swarm", "terminal"];
 const IO: [&str; 9] = ["fs::", "process::", "net::", "env::", "thread::", "tokio", "::now()", "::system()", "println!"];
 
 /// The first name of each path that starts at `crate::`, through one level of braces.

@@ -1,93 +1,138 @@
-//! Prompts, menus, decisions and the pager.
+//! Forms, menus, decisions, the card and the pager.
 
 use ratatui::{
-    Frame,
-    layout::{Constraint, Rect},
-    style::Stylize,
-    text::Line,
+    layout::{Constraint, Layout as Split, Rect},
+    style::{Style, Stylize},
+    text::{Line, Span},
     widgets::{Clear, Padding, Paragraph, Wrap},
 };
 
-use super::{cells, one_line, panel};
+use super::{Canvas, Target, cell, cells, cut, elapsed, first_shown, inbox, lines, one_line, panel, review};
 use crate::{
-    model::{Decision, text::printable},
     terminal::line,
-    tui::{
-        app::App,
-        overlay::{Menu, Overlay},
-        pager::Pager,
-    },
+    tui::overlay::{Form, Menu, Overlay, Pager, Row},
 };
 
-const WIDTH: u16 = 96;
+const WIDTH: u16 = 104;
 
-pub fn draw(frame: &mut Frame, app: &App) {
-    match &app.overlay {
-        None => {}
-        Some(Overlay::Pager(pager)) => draw_pager(frame, pager),
-        Some(Overlay::Menu(menu)) => draw_menu(frame, app, menu),
-        Some(Overlay::Prompt(prompt)) => {
-            let inside = window(frame, app, &prompt.title, prompt.text.lines().len().clamp(3, 12));
-            frame.render_widget(&prompt.text, inside);
-        }
-        Some(Overlay::Confirm { question, .. }) => {
-            let inside = window(frame, app, "Confirm", 2);
-            frame.render_widget(Paragraph::new(one_line(question)).wrap(Wrap { trim: false }), inside);
-        }
-        Some(Overlay::Decision(decision)) => {
-            let lines = evidence(decision, usize::from(app.layout.body.height).saturating_sub(4));
-            let rows = lines
-                .iter()
-                .map(|line| line.width() / usize::from(WIDTH.min(app.layout.body.width).saturating_sub(8).max(1)) + 1)
-                .sum();
-            let inside = window(frame, app, &format!("{} {}", decision.id, decision.title), rows);
-            frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }), inside);
+pub fn draw(canvas: &mut Canvas) {
+    let app = canvas.app;
+    for overlay in &app.overlays {
+        // Nothing under an overlay can be clicked.
+        canvas.targets.clear();
+        match overlay {
+            Overlay::Pager(pager) => draw_pager(canvas, pager),
+            Overlay::Menu(menu) => draw_menu(canvas, menu),
+            Overlay::Form(form) => draw_form(canvas, form),
+            Overlay::Review(it) => review::draw(canvas, it),
+            Overlay::Confirm { question, .. } => {
+                let text = vec![Line::from(one_line(question)).bold()];
+                let inside = window(canvas, "Confirm", rows_of(canvas, &text));
+                canvas.prose(text, inside, 0);
+            }
+            Overlay::Decision(decision, scroll) => {
+                let rows = rows_of(canvas, &inbox::evidence(app, decision)) + 2;
+                let inside = window(canvas, &format!("{} {}", decision.id, decision.title), rows);
+                inbox::card(canvas, decision, inside, *scroll);
+            }
+            Overlay::Meanwhile(digest) => {
+                let colour = |line: Line<'static>| match line.to_string().trim_start().chars().next() {
+                    Some('✓') => line.style(app.theme.good),
+                    Some('◆') => line.style(app.theme.attention),
+                    _ => line.bold(),
+                };
+                let text: Vec<_> = lines(&digest.to_string()).map(colour).collect();
+                let inside = window(
+                    canvas,
+                    &format!("In the {} since you looked", elapsed(digest.since, app.now)),
+                    rows_of(canvas, &text),
+                );
+                canvas.prose(text, inside, 0);
+            }
         }
     }
 }
 
-/// The first line, which says what happened, and as many of the last as fit.
-pub fn evidence(decision: &Decision, most: usize) -> Vec<Line<'static>> {
-    let mut lines: Vec<_> =
-        printable(&decision.evidence).lines().map(|text| Line::from(text.replace('\t', "    "))).collect();
-    let excess = lines.len().saturating_sub(most.max(3));
-    if excess > 0 {
-        lines.splice(1..excess + 2, [Line::from(format!("… {} more lines in `swarmdeck inbox`", excess + 1)).dim()]);
-    }
-    lines
+fn width(canvas: &Canvas) -> u16 {
+    WIDTH.min(canvas.app.layout.body.width.saturating_sub(2))
+}
+
+fn rows_of(canvas: &Canvas, text: &[Line]) -> usize {
+    Paragraph::new(text.to_vec()).wrap(Wrap { trim: false }).line_count(width(canvas).saturating_sub(4))
 }
 
 /// Draws a box in the middle, and returns its inside.
-fn window(frame: &mut Frame, app: &App, title: &str, rows: usize) -> Rect {
-    let area = app.layout.body.centered(Constraint::Max(WIDTH), Constraint::Max(rows.min(500) as u16 + 2));
-    let block = panel(title).border_style(app.theme.accent).padding(Padding::horizontal(1));
-    let inside = block.inner(area);
-    frame.render_widget(Clear, area);
-    frame.render_widget(block, area);
-    inside
+fn window(canvas: &mut Canvas, title: &str, rows: usize) -> Rect {
+    let area =
+        canvas.app.layout.body.centered(Constraint::Length(width(canvas)), Constraint::Max(rows.min(500) as u16 + 2));
+    // A wide character that the box cuts in half would be drawn over its edge.
+    canvas.put(Clear, area.outer(ratatui::layout::Margin::new(1, 0)).intersection(canvas.app.layout.body));
+    canvas.boxed(
+        panel(&cut(title, area.width.saturating_sub(4).into()))
+            .border_style(canvas.app.theme.accent)
+            .padding(Padding::horizontal(1)),
+        area,
+    )
 }
 
-fn draw_menu(frame: &mut Frame, app: &App, menu: &Menu) {
-    let inside = window(frame, app, menu.title, menu.entries.len().min(16) + 1);
-    let skip = (menu.cursor + 2).saturating_sub(inside.height.into());
-    let entries = menu.matching().into_iter().enumerate().skip(skip).map(|(position, index)| {
-        let line = Line::from(one_line(&menu.entries[index].0));
-        if position == menu.cursor { line.reversed() } else { line }
-    });
-    let query = Line::from(format!("› {}▏", one_line(&menu.query))).bold();
-    frame.render_widget(Paragraph::new([query].into_iter().chain(entries).collect::<Vec<_>>()), inside);
+fn draw_form(canvas: &mut Canvas, form: &Form) {
+    let (last, single) = (form.fields.len() - 1, form.fields.len() == 1);
+    let typed: Vec<_> = form.fields[last].1.lines().iter().map(|text| Line::from(text.as_str())).collect();
+    let inside =
+        window(canvas, &form.title, last + (rows_of(canvas, &typed) + 1).clamp(if single { 3 } else { 6 }, 14));
+    for (at, (label, text)) in form.fields.iter().enumerate() {
+        let row = Rect { y: inside.y + at as u16, height: if at == last { inside.height } else { 1 }, ..inside }
+            .intersection(inside);
+        let [name, place] =
+            Split::horizontal([Constraint::Length(if single { 0 } else { 9 }), Constraint::Fill(1)]).areas(row);
+        canvas.put(
+            if at == form.focus {
+                Span::styled(format!("› {label}"), canvas.app.theme.accent).bold()
+            } else {
+                format!("  {label}").dim()
+            },
+            name,
+        );
+        let mut text = text.clone();
+        text.set_cursor_style(if at == form.focus { Style::new().reversed() } else { Style::new() });
+        canvas.put(&text, place);
+        canvas.targets.push((row, Target::Row(Row::Entry(at))));
+    }
 }
 
-fn draw_pager(frame: &mut Frame, pager: &Pager) {
-    let (area, selection) = (pager.area, pager.selection());
-    frame.render_widget(Clear, area);
+fn draw_menu(canvas: &mut Canvas, menu: &Menu) {
+    let (inside, matching) = (window(canvas, menu.title, menu.entries.len().min(28) + 1), menu.matching());
+    canvas.put(Line::from(format!("› {}▏", one_line(&menu.query))).bold(), inside);
+    let skip = first_shown(menu.cursor, matching.len(), inside.height.saturating_sub(1).into());
+    for (place, (at, entry)) in inside.rows().skip(1).zip(matching.into_iter().enumerate().skip(skip)) {
+        let keys = Span::styled(cell(&entry.keys, if inside.width > 70 { 16 } else { 9 }), canvas.app.theme.accent);
+        let line = Line::from(vec![keys, cell(&entry.name, 16).bold(), one_line(&entry.help).into()]);
+        canvas.row(
+            if entry.works { line } else { Line::from(line.to_string()).dim() },
+            place,
+            at == menu.cursor,
+            Target::Row(Row::Entry(at)),
+        );
+    }
+}
+
+fn draw_pager(canvas: &mut Canvas, pager: &Pager) {
+    let (area, selection, body) = (pager.area, pager.selection(), canvas.app.layout.body);
+    if canvas.app.layout.tiles.iter().all(|tile| Some(&tile.item) != pager.tile.as_ref()) {
+        canvas.put(Clear, body);
+        canvas.put(
+            panel(&cut(&pager.title, body.width.saturating_sub(4).into())).border_style(canvas.app.theme.accent),
+            body,
+        );
+    }
+    canvas.put(Clear, area);
     for (place, (row, text)) in area.rows().zip(pager.rows.iter().enumerate().skip(pager.top)) {
-        cells::row(frame.buffer_mut(), place, &text.text, 0, |cell| {
+        cells::row(canvas.frame.buffer_mut(), place, &text.text, 0, |cell| {
             selection.is_some_and(|(first, last)| (first..=last).contains(&(row, cell)))
         });
         if row == pager.cursor.0 {
             let x: u16 = line::cells(&text.text).take(pager.cursor.1).map(|(_, _, width)| width).sum();
-            frame.set_cursor_position((place.x + x, place.y));
+            canvas.frame.set_cursor_position((place.x + x, place.y));
         }
     }
 }

@@ -1,110 +1,164 @@
 //! The panes, and what stands in their place when there are none.
 
+use std::time::Duration;
+
 use ratatui::{
-    Frame,
-    layout::Rect,
+    layout::{Margin, Rect},
     style::{Style, Stylize},
     text::{Line, Span, Text},
-    widgets::{BorderType, Padding, Paragraph, Wrap},
+    widgets::BorderType,
 };
+use unicode_width::UnicodeWidthStr;
 
-use super::{cells, elapsed, one_line, overlays, panel};
+use super::{Canvas, Target, cells, clip, cut, elapsed, gates, inbox, lines, panel, projects, size};
 use crate::{
-    model::{Signal, Spend, text::printable},
+    model::{Signal, Spend, TicketView},
     terminal::Size,
-    tui::{
-        app::{App, Item},
-        layout::Tile,
-    },
+    tui::{actions::Action, app::View, items::Item, layout::Tile},
 };
 
-pub fn draw(frame: &mut Frame, app: &App) {
+const RECEIPT_TIME: Duration = Duration::from_secs(30);
+
+pub fn draw(canvas: &mut Canvas) {
+    let app = canvas.app;
     if app.layout.tiles.is_empty() {
-        let text = Paragraph::new(next_step(app)).wrap(Wrap { trim: false });
-        frame.render_widget(text.block(panel("Agents").padding(Padding::new(2, 2, 1, 0))), app.layout.main);
+        canvas.empty(if app.survey.is_some() { "Welcome" } else { "Agents" }, next_step(canvas), app.layout.main);
     }
     for tile in &app.layout.tiles {
         if app.solo.is_none() {
-            border(frame, app, tile);
+            border(canvas, tile);
         }
-        screen(frame, app, tile);
+        screen(canvas, tile);
     }
 }
 
-fn next_step(app: &App) -> Text<'static> {
+fn next_step(canvas: &Canvas) -> Text<'static> {
+    let app = canvas.app;
     let Some(status) = &app.status else {
-        let why = app.trouble.as_deref().map_or("Connecting…".into(), printable);
-        return Text::from(format!("{why}\n\nt opens a shell here, and p switches to a project."));
+        let why = lines(app.trouble.as_deref().unwrap_or("Connecting…"));
+        let advice = canvas.advice(
+            "{} opens a shell here, and {} shows your projects.",
+            &[Action::Shell, Action::Show(View::Projects)],
+        );
+        return app.survey.as_ref().map_or_else(
+            || why.chain([Line::default(), advice]).collect(),
+            |survey| projects::welcome(canvas, survey),
+        );
     };
     if let Some(decision) = status.inbox.first().filter(|_| app.filter.is_empty()) {
-        let mut text =
-            Text::from(Line::styled(format!("◆ {} {}", decision.id, decision.title), app.theme.attention).bold());
-        text.extend([Line::default()].into_iter().chain(overlays::evidence(decision, 12)));
-        text.extend([Line::default(), Line::from("Press Space to decide.")]);
-        return text;
+        let top = [
+            Line::from(inbox::heading(app, decision)).bold(),
+            canvas.advice("Press {} to decide.", &[Action::NextDecision]),
+            Line::default(),
+        ];
+        return top.into_iter().chain(inbox::evidence(app, decision)).collect();
     }
+    let tickets = Action::Show(View::Tickets);
     Text::from(match status.signal {
-        _ if status.tickets.is_empty() => "There are no tickets yet. Press n to add one.",
-        _ if !app.filter.is_empty() => "Nothing matches the filter. Esc clears it.",
-        Signal::AllDone => "✓ All done. Press n to add a ticket.",
-        Signal::Paused => "Nothing runs until you start the project. Press s to start, or 2 to read the tickets.",
-        _ => "No agent is running at this moment. Press 2 to see why each ticket waits.",
+        _ if status.tickets.is_empty() => canvas.advice(
+            "There are no tickets yet. Press {} to write one, or {} to have the orchestrator plan some.",
+            &[Action::NewTicket, Action::Plan],
+        ),
+        _ if !app.filter.is_empty() => canvas.advice("Nothing matches the filter. {} clears it.", &[Action::Back]),
+        Signal::AllDone => canvas.advice("✓ All done. Press {} to add a ticket.", &[Action::NewTicket]),
+        Signal::Paused => canvas.advice(
+            "Nothing runs until you start the project. Press {} to start, or {} to read the tickets.",
+            &[Action::Start, tickets],
+        ),
+        _ => canvas.advice("No agent is running at this moment. Press {} to see why each ticket waits.", &[tickets]),
     })
 }
 
-fn border(frame: &mut Frame, app: &App, tile: &Tile) {
-    let selected = app.selected.as_ref() == Some(&tile.item);
-    let ticket = app.ticket(&tile.item);
-    let state = ticket.map_or(Span::raw(""), |ticket| {
-        let time = ticket.started.map(|started| format!(" {}", elapsed(started, None))).unwrap_or_default();
-        Span::styled(format!(" {} {}{time} ", ticket.stage.glyph(), ticket.stage), app.theme.of(ticket.stage)).not_dim()
-    });
-    let name = match &tile.item {
-        Item::Ticket(id) => format!("{id} {}", ticket.map_or("", |ticket| &ticket.title)),
-        Item::Pane(label) => label.name.clone(),
-    };
-    let room = usize::from(tile.frame.width).saturating_sub(state.width() + 5);
-    let mut block =
-        panel(name.chars().take(room).collect::<String>().trim_end()).title(Line::from(state).right_aligned());
-    let notes = ticket.map(|ticket| {
-        [
-            ticket.agent.clone(),
-            ticket.memory.map(|bytes| bytesize::ByteSize(bytes).to_string()),
-            Some(Spend::of(&ticket.usage)).filter(|spend| spend.tokens > 0).map(|spend| spend.to_string()),
-            (ticket.attempts > 1).then(|| format!("attempt {}", ticket.attempts)),
-        ]
-    });
-    let notes: Vec<_> = notes.into_iter().flatten().flatten().collect();
-    if !notes.is_empty() {
-        block = block.title_bottom(format!(" {} ", one_line(&notes.join(" · "))));
-    }
-    if selected && app.typing.is_some() {
-        block = block
-            .border_type(BorderType::Double)
-            .border_style(app.theme.typing)
-            .title_bottom(Line::from(" typing ").bold().right_aligned());
-    } else if selected {
-        block = block.border_type(BorderType::Thick).border_style(app.theme.accent);
-    }
-    frame.render_widget(block, tile.frame);
+/// What goes on the lower edge, the most telling first, since a narrow tile drops the last.
+fn notes(canvas: &Canvas, ticket: &TicketView) -> Vec<Span<'static>> {
+    let app = canvas.app;
+    let receipt = app.receipts.get(&ticket.id).filter(|(_, at)| app.now < *at + RECEIPT_TIME);
+    let collisions =
+        app.status.iter().flat_map(|status| &status.collisions).filter(|it| it.tickets.contains(&ticket.id));
+    let rivals = crate::model::text::list(collisions.flat_map(|it| &it.tickets).filter(|other| **other != ticket.id));
+    let model = ticket.usage.last().map(|usage| usage.model.clone()).or(ticket.model.clone());
+    let all = [
+        receipt.map(|(fate, _)| Span::styled(format!("✎ {fate}"), app.theme.accent)),
+        (!rivals.is_empty()).then(|| Span::styled(format!("collides with {rivals}"), app.theme.attention)),
+        ticket.agent.clone().map(Span::raw),
+        ticket.memory.map(|bytes| size(bytes).into()),
+        Spend::of(&ticket.usage).short().map(Span::raw),
+        (ticket.attempts > 1).then(|| format!("attempt {}", ticket.attempts).into()),
+        model.map(Span::raw),
+    ];
+    all.into_iter().flatten().collect()
 }
 
-fn screen(frame: &mut Frame, app: &App, tile: &Tile) {
-    let (inside, key) = (tile.inside, app.pane_of(&tile.item));
+fn border(canvas: &mut Canvas, tile: &Tile) {
+    let (app, width) = (canvas.app, usize::from(tile.frame.width));
+    let (selected, ticket) =
+        (app.selected.as_ref() == Some(&tile.item), tile.item.ticket().and_then(|id| app.ticket(id)));
+    let (typing, waits) = (selected && app.typing.is_some(), app.needs_human(&tile.item));
+    let state = ticket.map_or(Span::raw(""), |ticket| {
+        let time = ticket.started.map(|started| format!(" {}", elapsed(started, app.now))).unwrap_or_default();
+        let state =
+            Span::styled(format!(" {} {}{time} ", ticket.stage.glyph(), ticket.stage), app.theme.of(ticket.stage))
+                .not_dim();
+        if waits { state.reversed().bold() } else { state }
+    });
+    let name = match (&tile.item, ticket) {
+        (Item::Pane(label), _) => label.name.clone(),
+        (_, Some(ticket)) => {
+            format!("{}{} {}", if app.marked.contains(&ticket.id) { "[x] " } else { "" }, ticket.id, ticket.title)
+        }
+        _ => String::new(),
+    };
+    let mut block =
+        panel(&cut(&name, width.saturating_sub(state.width() + 5))).title(Line::from(state).right_aligned());
+    let (mut shown, mut room) = (Line::default(), width.saturating_sub(if typing { 12 } else { 3 }));
+    for note in ticket.map(|ticket| notes(canvas, ticket)).unwrap_or_default() {
+        let gap = if shown.spans.is_empty() { " " } else { " · " };
+        if let Some(left) = room.checked_sub(gap.width() + note.width()) {
+            shown.extend([gap.into(), note]);
+            room = left;
+        }
+    }
+    shown.extend((!shown.spans.is_empty()).then(|| Span::raw(" ")));
+    block = block.title_bottom(clip(shown, width));
+    block = match (typing, selected, waits) {
+        (true, ..) => block
+            .border_type(BorderType::Double)
+            .border_style(app.theme.typing)
+            .title_bottom(Line::from(" typing ").bold().right_aligned()),
+        (_, true, _) => block.border_type(BorderType::Thick).border_style(if waits {
+            app.theme.attention
+        } else {
+            app.theme.accent
+        }),
+        (.., true) => block.border_style(app.theme.attention),
+        _ => block,
+    };
+    canvas.put(block, tile.frame);
+    canvas.targets.push((Rect { height: 1, ..tile.frame }, Target::Select(tile.item.clone())));
+}
+
+fn screen(canvas: &mut Canvas, tile: &Tile) {
+    let (app, inside, key) = (canvas.app, tile.inside, canvas.app.pane_of(&tile.item));
     let Some(link) = key.as_ref().and_then(|key| app.links.get(key)) else {
-        let about = app.ticket(&tile.item).map(|ticket| printable(&format!("{}\n\n{}", ticket.title, ticket.detail())));
-        let text = Paragraph::new(about.unwrap_or_default()).style(Style::new().dim()).wrap(Wrap { trim: false });
-        return frame.render_widget(text, inside);
+        let Some(ticket) = tile.item.ticket().and_then(|id| app.ticket(id)) else { return };
+        let decision = app.inbox().iter().find(|decision| decision.subject.ticket() == Some(&ticket.id));
+        let about: Vec<_> = match (decision, app.landings().iter().find(|it| it.subject.ticket() == Some(&ticket.id))) {
+            (Some(decision), _) => inbox::evidence(app, decision),
+            (_, Some(landing)) => gates::about(app, landing),
+            _ => lines(&ticket.detail()).map(|line| line.style(Style::new().dim())).collect(),
+        };
+        canvas.prose(about, inside.inner(Margin::new(1, 0)), 0);
+        return;
     };
     let (top, left) = link.origin(Size { cols: inside.width, rows: inside.height });
     for (area, text) in inside.rows().zip(link.rows.iter().skip(top.into())) {
-        cells::row(frame.buffer_mut(), area, text, left, |_| false);
+        cells::row(canvas.frame.buffer_mut(), area, text, left, |_| false);
     }
-    if app.typing == key && app.overlay.is_none() && !link.look.cursor_hidden {
+    if app.typing == key && app.overlays.is_empty() && !link.look.cursor_hidden {
         let (x, y) = (
             link.look.cursor_col.min(link.size.cols - 1).saturating_sub(left),
             link.look.cursor_row.saturating_sub(top),
         );
-        frame.set_cursor_position(Rect::new(inside.x + x, inside.y + y, 1, 1).clamp(inside).as_position());
+        canvas.frame.set_cursor_position(Rect::new(inside.x + x, inside.y + y, 1, 1).clamp(inside).as_position());
     }
 }

@@ -3,8 +3,10 @@
 use crossterm::event::{KeyCode, KeyEvent, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::{Position, Rect};
 
-use super::app::{App, Item};
-use crate::terminal::{Notice, Row, line};
+use crate::{
+    terminal::{Notice, Row, line},
+    tui::{App, items::Item},
+};
 
 const WHEEL_ROWS: isize = 3;
 
