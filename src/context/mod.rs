@@ -109,7 +109,21 @@ impl Index {
             })?;
             Ok(rows.collect::<Result<_, _>>()?)
         };
-        find(" AND ").and_then(|found| if found.is_empty() { find(" OR ") } else { Ok(found) })
+        let mut found = find(" AND ")?;
+        if found.is_empty() && !query.is_ascii() {
+            found = self.containing(query.trim(), limit)?;
+        }
+        if found.is_empty() { find(" OR ") } else { Ok(found) }
+    }
+
+    /// For scripts with no spaces, of which the index holds a whole run as one word.
+    fn containing(&self, text: &str, limit: u32) -> Result<Vec<Passage>> {
+        let mut query = self.db.prepare_cached(&format!(
+            "SELECT name, text FROM passages JOIN sources ON id = passages.rowid / {PASSAGES_EACH} WHERE instr(text, ?) LIMIT ?"
+        ))?;
+        let rows =
+            query.query_map(params![text, limit], |row| Ok(Passage { source: row.get(0)?, text: row.get(1)? }))?;
+        Ok(rows.collect::<Result<_, _>>()?)
     }
 
     /// Only what is indexed can be read.

@@ -113,15 +113,32 @@ impl Project {
     }
 
     pub(super) fn edit(&mut self, patch: Patch, caller: &Caller) -> Result<Vec<Added>> {
+        // The record of a broken file is its last good version, which must not be written over what the user saved.
+        self.reload();
+        self.tickets_problem.iter().try_for_each(|problem| Err(eyre!("{problem}")))?;
         let id = self.swarm.find(patch.id.as_deref().ok_or_else(|| eyre!("say which ticket, by its `id`"))?)?;
-        let record = &self.swarm.records()[&id];
+        let (record, by_human) = (&self.swarm.records()[&id], caller.may(Power::Own));
         ensure!(!record.stage.is_finished(), "{id} is finished. Draft a new ticket for further work");
-        let (ticket, powers) = (patch.apply(Ticket::clone(&record.ticket))?, record.ticket.powers.clone());
-        let changes_powers = ticket.powers != powers;
-        let edited = self.write(vec![ticket], true, caller)?;
-        match caller.may(Power::Own) {
+        let (old, mut new) = (&record.ticket, patch.apply(Ticket::clone(&record.ticket))?);
+        let changes_powers = new.powers != old.powers;
+        ensure!(
+            by_human || !changes_powers || record.foreign || record.trusted == old.powers,
+            "the user has just set the `verify` or `merge` of {id}. Ask them to change it"
+        );
+        let is_other_work = (&new.prompt, new.phase, &new.depends) != (&old.prompt, old.phase, &old.depends);
+        let proposed = is_other_work
+            && !by_human
+            && record.stage == Stage::Todo
+            && !self.swarm.accepts_drafts(self.run_of(caller));
+        new.draft |= proposed;
+        let before = std::fs::read(self.tickets.file(&id))?;
+        let edited = self.write(vec![new], true, caller)?;
+        if !by_human && !self.swarm.records()[&id].proposed {
+            self.tickets.keep_copy(&id, &before)?;
+        }
+        match by_human {
             true if changes_powers => self.swarm.trust(&id),
-            false if changes_powers => self.swarm.propose(&id, false),
+            false if changes_powers || proposed => self.swarm.propose(&id, proposed),
             _ => {}
         }
         self.swarm.log(Some(&id), EntryKind::Filed, "edited");

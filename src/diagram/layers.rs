@@ -176,6 +176,7 @@ mod tests {
             let ways = match (GLYPHS.iter().rposition(|known| known == glyph).map_or(RIGHT, |ways| ways as u8), heading)
             {
                 (ways, RIGHT) if ways == UP | DOWN => RIGHT,
+                (ways, RIGHT) if ways & LEFT == 0 && *glyph != '→' => 0,
                 // A line that joins from the left runs on, and does not climb the trunk that it meets.
                 (ways, RIGHT) if !is_own_trunk(part, from, (x, y)) => ways & RIGHT,
                 (ways, UP) => ways & !DOWN,
@@ -188,10 +189,10 @@ mod tests {
         found
     }
 
-    /// A trunk is the first that a line touches after a ticket or a layer, and so it holds the line's own cells.
+    /// Whether a line that starts at `from` runs up or down through this cell.
     fn is_own_trunk(part: &Part, from: Spot, (x, y): Spot) -> bool {
-        let own = || part.paths.iter().filter(|(.., path)| path[0] == from).flat_map(|(.., path)| path);
-        own().any(|spot| *spot == (x, y + 1) || (spot.0, spot.1 + 1) == (x, y))
+        let mut steps = part.paths.iter().filter(|(.., path)| path[0] == from).flat_map(|(.., path)| path.windows(2));
+        steps.any(|step| step.contains(&(x, y)) && step[0].0 == step[1].0)
     }
 
     #[test]

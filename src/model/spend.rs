@@ -171,7 +171,7 @@ impl fmt::Display for Amount {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a [budget] table with a limit on each line")]
 pub struct Budget {
     pub ticket: Option<Amount>,
     pub day: Option<Amount>,

@@ -92,16 +92,23 @@ impl TicketFolder {
         self.write_text(id, &lines.concat(), true).map(drop)
     }
 
-    /// Moves its file to `.swarm/discarded/`, over nothing that is there.
-    pub fn set_aside(&self, id: &TicketId) -> Result<PathBuf> {
+    /// A name in `.swarm/discarded/` that is not taken.
+    fn place_aside(&self, id: &TicketId) -> Result<PathBuf> {
         let folder = self.path.with_file_name("discarded");
+        std::fs::create_dir_all(&folder).wrap_err_with(|| format!("cannot make {}", folder.display()))?;
         let mut names =
             (1..).map(|number| folder.join(if number == 1 { format!("{id}.md") } else { format!("{id}.{number}.md") }));
-        let to = names.find(|path| !path.exists()).unwrap_or_default();
-        std::fs::create_dir_all(&folder)
-            .and_then(|()| std::fs::rename(self.file(id), &to))
-            .wrap_err_with(|| format!("cannot move {}", self.file(id).display()))?;
+        Ok(names.find(|path| !path.exists()).unwrap_or_default())
+    }
+
+    pub fn set_aside(&self, id: &TicketId) -> Result<PathBuf> {
+        let to = self.place_aside(id)?;
+        std::fs::rename(self.file(id), &to).wrap_err_with(|| format!("cannot move {}", self.file(id).display()))?;
         Ok(to)
+    }
+
+    pub fn keep_copy(&self, id: &TicketId, text: &[u8]) -> Result<()> {
+        files::write_whole(&self.place_aside(id)?, text, false)
     }
 
     /// A ticket's file, whether or not it exists.

@@ -171,6 +171,8 @@ impl Swarm {
                 let (record, text) = (self.edit(id), answer.clone().unwrap_or_default());
                 match task {
                     Task::Design { .. } => record.guidance.design = Some(text),
+                    _ if record.guidance.rewritten.as_ref().is_some_and(|(attempt, _)| *attempt == record.attempts) => {
+                    }
                     _ => record.guidance.rewritten = Some((record.attempts, text)),
                 }
                 let note = if answer.is_ok() {

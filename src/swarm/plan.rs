@@ -36,9 +36,9 @@ impl Swarm {
                 Some(_) => {
                     let record = self.edit(&ticket.id);
                     let before = std::mem::replace(&mut record.ticket, ticket.clone());
-                    if before.prompt != ticket.prompt {
-                        // What was written from the old prompt would hide the new one.
-                        record.guidance.rewritten.iter_mut().for_each(|(_, prompt)| prompt.clear());
+                    if before.prompt != ticket.prompt && record.attempts > 0 {
+                        // What was or is being written from the old prompt would hide the new one.
+                        record.guidance.rewritten = Some((record.attempts, String::new()));
                     }
                     if record.stage.is_in_flight() {
                         record.pinned.get_or_insert(before);

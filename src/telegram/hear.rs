@@ -136,27 +136,32 @@ impl Line {
             (Choice::Reject, Some(why)) => Some(Answer::Reject(why.into())),
             (choice, _) => choice.answer(shown.commit.as_ref()),
         };
+        let ids = vec![shown.id.clone()];
+        let done = match answer {
+            Some(answer) => {
+                client.call::<Vec<Entry>>(Request::Answer { subject: Some(shown.id), answer }).map(|entries| {
+                    entries
+                        .iter()
+                        .filter(|entry| entry.kind != EntryKind::Saved)
+                        .map(|entry| format!("{entry}\n"))
+                        .collect()
+                })
+            }
+            None if choice == Choice::Accept => {
+                client.call::<Value>(Request::Accept { ids }).map(|_| format!("{} accepted", shown.id))
+            }
+            None => client.call::<Value>(Request::Discard { ids }).map(|_| format!("{} discarded", shown.id)),
+        };
+        if done.as_ref().is_err_and(|error| error.is::<Stopped>()) {
+            return done;
+        }
         self.ledger().spend(&sent.token)?;
         if let Some((message, _)) = sent.message.filter(|_| !sent.rejecting) {
             let _ = self
                 .bot
                 .call("editMessageReplyMarkup", &json!({"chat_id": self.bot.settings.chat, "message_id": message}));
         }
-        let ids = vec![shown.id.clone()];
-        match answer {
-            Some(answer) => {
-                let entries: Vec<Entry> = client.call(Request::Answer { subject: Some(shown.id), answer })?;
-                Ok(entries
-                    .iter()
-                    .filter(|entry| entry.kind != EntryKind::Saved)
-                    .map(|entry| format!("{entry}\n"))
-                    .collect())
-            }
-            None if choice == Choice::Accept => {
-                client.call::<Value>(Request::Accept { ids }).map(|_| format!("{} accepted", shown.id))
-            }
-            None => client.call::<Value>(Request::Discard { ids }).map(|_| format!("{} discarded", shown.id)),
-        }
+        done
     }
 
     fn told(&self, text: &str, message: &Value) -> Result<String> {
@@ -174,20 +179,20 @@ impl Line {
                 .collect::<Result<Vec<_>>>()
                 .map(|all| if all.is_empty() { "There is no project.".into() } else { all.join("\n") })
         };
+        let is_gate = |sent: &Sent| sent.decision.as_ref().is_some_and(|it| it.kind == DecisionKind::PhaseGate);
         match (word.as_str(), about) {
-            (_, Some(sent)) if sent.rejecting => self.choose(sent, Choice::Reject, Some(text)),
-            ("go" | "/go", about)
-                if (rest.is_empty() || named.is_some()) && about.as_ref().is_none_or(|it| it.ticket.is_none()) =>
-            {
+            (_, Some(sent)) if sent.rejecting && !word.starts_with('/') => {
+                self.choose(sent, Choice::Reject, Some(text))
+            }
+            ("go" | "/go", about) if (rest.is_empty() || named.is_some()) && about.as_ref().is_none_or(is_gate) => {
                 let root = named.map(|project| project.root.clone()).or(about.map(|sent| sent.root));
-                let is_it = |sent: &Sent, it: &Decision| {
-                    it.kind == DecisionKind::PhaseGate && root.as_ref().is_none_or(|root| *root == sent.root)
-                };
+                let is_it =
+                    |sent: &Sent, _: &Decision| is_gate(sent) && root.as_ref().is_none_or(|root| *root == sent.root);
                 self.typed(Choice::Approve, date, is_it)
             }
-            ("/approve" | "/accept" | "/retry" | "/stop" | "/skip", _) => {
-                self.typed(serde_json::from_value(json!(word[1..]))?, date, |_, decision| {
-                    decision.id.eq_ignore_ascii_case(rest)
+            ("/approve" | "/accept" | "/retry" | "/stop" | "/skip", about) => {
+                self.typed(serde_json::from_value(json!(word[1..]))?, date, |sent, decision| {
+                    decision.id.eq_ignore_ascii_case(rest) && about.as_ref().is_none_or(|about| about.root == sent.root)
                 })
             }
             ("/status", _) => each(&|_, client| Ok(summary(&client.call(Request::Status)?))),
@@ -224,7 +229,9 @@ impl Line {
     /// A message can wait a day before it is read, so it answers only what had been shown when it was typed.
     fn typed(&self, choice: Choice, date: i64, is_it: impl Fn(&Sent, &Decision) -> bool) -> Result<String> {
         let shown = |sent: &&Sent| {
-            sent.message.is_some_and(|(_, at)| at <= date) && sent.decision.as_ref().is_some_and(|it| is_it(sent, it))
+            !sent.rejecting
+                && sent.message.is_some_and(|(_, at)| at <= date)
+                && sent.decision.as_ref().is_some_and(|it| is_it(sent, it))
         };
         let mut open: Vec<_> = self.ledger().sent.iter().filter(shown).cloned().collect();
         open.retain(|sent| {
@@ -234,7 +241,9 @@ impl Line {
         });
         match (open.pop(), open.is_empty()) {
             (Some(only), true) => self.choose(only, choice, None),
-            (Some(_), false) => bail!("Several projects wait for that. Press the button, or say: go NAME"),
+            (Some(_), false) => {
+                bail!("Several projects wait for that. Press the button, or say it in reply to the alert")
+            }
             (None, _) => bail!("Nothing that you have been shown waits for that."),
         }
     }

@@ -52,7 +52,7 @@ impl Ledger {
 
     pub fn add(&mut self, new: Sent) -> Result<()> {
         let subject = new.decision.as_ref().map(|decision| &decision.id);
-        for old in self.sent.iter_mut().filter(|old| old.root == new.root) {
+        for old in self.sent.iter_mut().filter(|old| old.root == new.root && !new.rejecting) {
             old.decision.take_if(|decision| Some(&decision.id) == subject);
         }
         self.sent.retain(|old| old.message.is_some());

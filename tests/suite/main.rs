@@ -9,6 +9,7 @@ mod conversation;
 mod gates;
 mod github;
 mod import;
+mod journeys;
 mod landing;
 mod layers;
 mod lifecycle;

@@ -125,3 +125,18 @@ fn a_draft_runs_once_accepted_and_its_own_verify_only_once_a_human_approves() {
     assert_has(&mcp.call("approve", json!({"id": "A"})), "A landed on main");
     assert_has(&mcp.call("stats", json!({})), r#""agent":"plain","kind":null,"tickets":1,"landed":1,"first_try":1"#);
 }
+
+#[test]
+fn an_edit_loses_nothing_of_the_users_and_runs_only_once_accepted() {
+    let world = World::new("");
+    world.ticket("H", "verify: 'false' # why", "touch a");
+    world.ok("status");
+    let (mut mcp, written) = (Session::open(&world, &[]), world.sh("cat .swarm/tickets/H.md"));
+    assert_has(&mcp.call("edit_ticket", json!({"ticket": {"id": "H", "verify": ""}})), "!the user has just set");
+    mcp.call("edit_ticket", json!({"ticket": {"id": "H", "prompt": "Something else"}}));
+    assert_eq!((world.view("H").stage, world.status().inbox[0].kind), (StageName::Draft, DecisionKind::Draft));
+    assert_eq!(world.sh("cat .swarm/discarded/H.md"), written);
+    world.ticket("H", "depends: [typo]", "newer");
+    assert_has(&mcp.call("edit_ticket", json!({"ticket": {"id": "H", "priority": 3}})), "typo");
+    assert_has(&world.sh("cat .swarm/tickets/H.md"), "newer");
+}

@@ -73,6 +73,27 @@ fn a_failed_attempt_gets_a_rewritten_prompt_or_else_the_templates() {
 }
 
 #[test]
+fn an_edit_made_during_a_rewrite_wins() {
+    let world = led_by("", "", "echo rewriting > $OUT/began; read -r go < $OUT/go; echo '$ touch old'");
+    world.sh("mkfifo $OUT/began $OUT/go");
+    world.ticket("A", "", "exit 1");
+    world.ok("start");
+    world.sh("cat $OUT/began");
+    world.ticket("A", "title: New goal", "touch new");
+    world.until(|status| status.tickets[0].title == "New goal");
+    world.sh("echo 1<> $OUT/go");
+    world.until_stage("A", StageName::Landed);
+    assert_eq!(world.sh("git ls-tree --name-only swarm/integration | xargs"), "README new");
+}
+
+#[test]
+fn a_word_is_found_in_text_that_has_no_spaces() {
+    let world = led_by("context = ['../vault']", "", "");
+    world.write("../vault/ja.md", "顧客は共有テンプレートを望む");
+    assert_has(&world.ok("search 共有"), "ja.md");
+}
+
+#[test]
 fn the_context_follows_the_files() {
     let world = led_by("context = ['~/vault', 'MEMORY.md']", "", "");
     world.write("MEMORY.md", "\u{feff}We price in €.\r\n");

@@ -36,7 +36,7 @@ struct Task {
 
 /// Milliseconds, seconds or text. As seconds, a time in milliseconds would lie thousands of years ahead.
 fn time(value: &Value) -> Option<Timestamp> {
-    match value.as_i64().or_else(|| value.as_str()?.parse().ok()) {
+    match value.as_f64().map(|count| count as i64).or_else(|| value.as_str()?.parse().ok()) {
         Some(count @ 100_000_000_000..) => Timestamp::from_millisecond(count).ok(),
         Some(count) => Timestamp::from_second(count).ok(),
         None => value.as_str()?.parse().ok(),
@@ -50,6 +50,11 @@ pub fn read(path: &Path, text: &str, top: &Value) -> Result<Source> {
         _ => vec![parse_at(path, 0, text)?],
     };
     let fields: std::collections::BTreeSet<_> = tasks.iter().flat_map(|task| task.rest.keys().cloned()).collect();
+    color_eyre::eyre::ensure!(
+        !fields.contains("dependencies"),
+        "{}: a list of tasks has no `dependencies`, so they would be lost. For beads, import the lines that `bd export` writes",
+        path.display()
+    );
     let task = |task: Task| Foreign {
         id: task.id.0,
         title: task
@@ -59,7 +64,7 @@ pub fn read(path: &Path, text: &str, top: &Value) -> Result<Source> {
             .unwrap_or_default(),
         prompt: task.prompt.or(task.description).or(task.title).unwrap_or_default(),
         progress: Progress::of(task.status.as_deref()),
-        agent: task.agent.map(|agent| agent.to_lowercase().trim_end_matches("-code").into()),
+        agent: task.agent.map(|agent| agent.trim().to_lowercase().trim_end_matches("-code").into()),
         model: task.model,
         branch: task.branch,
         started: time(&task.started_at),

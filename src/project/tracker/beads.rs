@@ -17,8 +17,7 @@ use super::{
 #[derive(Deserialize)]
 struct Bead {
     id: String,
-    #[serde(default)]
-    title: String,
+    title: Option<String>,
     description: Option<String>,
     design: Option<String>,
     acceptance_criteria: Option<String>,
@@ -42,7 +41,7 @@ impl Bead {
         self.dependencies
             .iter()
             .flatten()
-            .filter(move |link| link.kind.eq_ignore_ascii_case(kind))
+            .filter(move |link| link.kind.trim().eq_ignore_ascii_case(kind))
             .map(|link| &*link.depends_on_id)
     }
 
@@ -100,9 +99,9 @@ pub fn read(path: &Path, text: &str) -> Result<Source> {
     }
     let task = |bead: &Bead| Foreign {
         id: bead.id.clone(),
-        title: bead.title.clone(),
+        title: bead.title.clone().unwrap_or_default(),
         prompt: sections(
-            &bead.title,
+            bead.title.as_deref().unwrap_or_default(),
             &[
                 ("", &bead.description),
                 ("Design", &bead.design),
@@ -122,7 +121,7 @@ pub fn read(path: &Path, text: &str) -> Result<Source> {
     let ids =
         |chosen: &dyn Fn(&Bead) -> bool| beads.iter().filter(|bead| chosen(bead)).map(|bead| bead.id.clone()).collect();
     let is_other = |link: &Link| {
-        !["blocks", "parent-child", "waits-for", "conditional-blocks"].contains(&&*link.kind.to_lowercase())
+        !["blocks", "parent-child", "waits-for", "conditional-blocks"].contains(&&*link.kind.trim().to_lowercase())
     };
     let left_out = [
         ("epics, for which their children stand", ids(&|bead| family.is_folder(&bead.id))),

@@ -125,11 +125,12 @@ impl App {
         std::thread::spawn(move || {
             let (project, result) = (client.project().clone(), work(client));
             // What was asked of one project must not be shown, or acted on, in another.
-            sender
-                .send(Message::Then(Box::new(move |app| {
-                    drop((*app.client.project() == project).then(|| then(app, result)))
-                })))
-                .is_ok()
+            let finish = move |app: &mut Self| {
+                if *app.client.project() == project {
+                    then(app, result)
+                }
+            };
+            sender.send(Message::Then(Box::new(finish))).is_ok()
         });
     }
 

@@ -99,7 +99,7 @@ fn tabs(canvas: &mut Canvas) {
     if app.view == View::Agents && layout.tiles.len() < app.items.len() {
         let unseen = || app.items.iter().filter(|item| layout.tiles.iter().all(|tile| tile.item != **item));
         let waiting = unseen().filter(|item| app.needs_human(item)).count();
-        notes.push(format!(" +{} on other pages ", unseen().count()).dim());
+        notes.push(format!(" +{} more ", unseen().count()).dim());
         notes.extend((waiting > 0).then(|| Span::styled(format!("◆{waiting} "), app.theme.attention)));
         canvas.targets.push((
             area,

@@ -41,6 +41,7 @@ pub fn card(canvas: &mut Canvas, decision: &Decision, inside: Rect, scroll: u16)
         .iter()
         .flat_map(|choice| [canvas.key(choice.action()), format!(" {}   ", choice.label()).into()]);
     let mut keys: Line = keys.collect();
+    keys.extend(decision.commit.iter().map(|commit| format!("at {}   ", commit.short()).dim()));
     let above = Rect { height: inside.height.saturating_sub(2), ..inside };
     if canvas.prose(evidence(canvas.app, decision), above, scroll) {
         keys.push_span("↓ more".dim());

@@ -48,7 +48,7 @@ pub fn draw(canvas: &mut Canvas) {
         ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"]
             [(sample.total.saturating_sub(sample.available) * 8 / sample.total.max(1)).min(7) as usize]
     };
-    let limits = format!("▒ {} held │ {} ", size(status.reserved), size(floor));
+    let limits = format!("▒ {} held │ {} floor ", size(status.reserved), size(floor));
     let room = cells.saturating_sub(limits.chars().count());
     let history: String = app.memory.iter().skip(app.memory.len().saturating_sub(room)).map(level).collect();
     let named = agents

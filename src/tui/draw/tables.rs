@@ -28,7 +28,8 @@ pub fn tickets(canvas: &mut Canvas) {
     let id =
         app.tickets().iter().map(|ticket| ticket.id.as_str().width()).max().unwrap_or(0).clamp(7, (width / 4).max(7));
     let rest = width.saturating_sub(14 + id + 8 + wide * 26);
-    let title = if wide > 0 { (rest / 2).min(60) } else { rest * 9 / 20 };
+    let longest = app.tickets().iter().map(|ticket| ticket.title.width()).max().unwrap_or(0);
+    let title = (longest.max(5) + 2).min(rest * 2 / 3);
     let columns = [
         ("stage", 13, Some(Sort::Stage)),
         ("ticket", id + 1, Some(Sort::Ticket)),
@@ -37,7 +38,7 @@ pub fn tickets(canvas: &mut Canvas) {
         ("agent", wide * 9, None),
         ("age", wide * 6, Some(Sort::Age)),
         ("spend", wide * 11, Some(Sort::Spend)),
-        ("", rest - title + 1, None),
+        ("", rest - title, None),
     ];
     let fit = |text: &str, width: usize| cell(text, width.saturating_sub(1)) + if width > 0 { " " } else { "" };
     let mut x = inside.x + 1;
