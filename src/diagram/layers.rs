@@ -168,7 +168,7 @@ mod tests {
     use super::*;
 
     /// Follows the glyphs as a reader would: never to the left, and straight on under a trunk that only crosses.
-    fn read(part: &Part, from: Spot) -> BTreeSet<usize> {
+    fn read(part: &Part, node: usize, from: Spot) -> BTreeSet<usize> {
         let (mut found, mut seen, mut open) = (BTreeSet::new(), BTreeSet::new(), vec![(from, RIGHT)]);
         while let Some(((x, y), heading)) = open.pop() {
             found.extend(part.nodes.iter().find(|(_, at)| *at == (x, y)).map(|(node, _)| *node));
@@ -178,7 +178,7 @@ mod tests {
                 (ways, RIGHT) if ways == UP | DOWN => RIGHT,
                 (ways, RIGHT) if ways & LEFT == 0 && *glyph != '→' => 0,
                 // A line that joins from the left runs on, and does not climb the trunk that it meets.
-                (ways, RIGHT) if !is_own_trunk(part, from, (x, y)) => ways & RIGHT,
+                (ways, RIGHT) if !is_own_trunk(part, node, (x, y)) => ways & RIGHT,
                 (ways, UP) => ways & !DOWN,
                 (ways, DOWN) => ways & !UP,
                 (ways, _) => ways,
@@ -189,9 +189,9 @@ mod tests {
         found
     }
 
-    /// Whether a line that starts at `from` runs up or down through this cell.
-    fn is_own_trunk(part: &Part, from: Spot, (x, y): Spot) -> bool {
-        let mut steps = part.paths.iter().filter(|(.., path)| path[0] == from).flat_map(|(.., path)| path.windows(2));
+    /// Whether one of this ticket's lines runs up or down through this cell.
+    fn is_own_trunk(part: &Part, node: usize, (x, y): Spot) -> bool {
+        let mut steps = part.paths.iter().filter(|(from, ..)| *from == node).flat_map(|(.., path)| path.windows(2));
         steps.any(|step| step.contains(&(x, y)) && step[0].0 == step[1].0)
     }
 
@@ -206,7 +206,16 @@ mod tests {
             let part = draw(&nodes, &edges, &widths);
             for (node, (x, y)) in &part.nodes {
                 let expected: BTreeSet<_> = edges.iter().filter(|(from, _)| from == node).map(|(_, to)| *to).collect();
-                assert_eq!(read(&part, (x + widths[*node], *y)), expected, "seed {seed}, from {node}");
+                let row = |y| {
+                    (0..part.size.0).map(|x| part.lines.get(&(x, y)).unwrap_or(&' ')).chain(&['\n']).collect::<String>()
+                };
+                assert_eq!(
+                    read(&part, *node, (x + widths[*node], *y)),
+                    expected,
+                    "seed {seed}, from {:?}:\n{}",
+                    (x, y),
+                    (0..part.size.1).map(row).collect::<String>()
+                );
             }
         }
     }
