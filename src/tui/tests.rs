@@ -176,3 +176,13 @@ fn keys_are_remapped_and_conflicts_reported() {
     assert!(keymap(json!({"zoom": "g", "diff": "g"})).problems[0].contains("g is set for both"));
     assert!(keymap(json!({"zom": "g"})).problems[0].contains("did you mean `zoom`"));
 }
+
+#[test]
+fn text_drawn_for_a_dark_terminal_can_be_read_on_a_light_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let theme = Theme::load(&Home::at(folder.path(), "unused".into()), "light").unwrap();
+    let mut buffer = Buffer::with_lines(["ab"]);
+    (buffer[(0, 0)].bg, buffer[(1, 0)].fg) = (Color::Indexed(235), Color::Rgb(250, 240, 200));
+    theme.finish(&mut buffer, Depth::Full, false, None);
+    assert!(matches!([buffer[(0, 0)].fg, buffer[(1, 0)].fg], [Color::Rgb(192.., ..), Color::Rgb(125, 120, 100)]));
+}

@@ -14,6 +14,9 @@ use crate::{
     terminal::Palette,
 };
 
+/// Between the brightness of text and of its ground, each from 0 to 255.
+const LEAST_CONTRAST: u32 = 56;
+
 #[derive(Clone, Copy, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Theme {
@@ -114,14 +117,18 @@ impl Theme {
     }
 
     /// The last pass over a frame, and so over the panes' own cells too.
-    pub fn finish(&self, buffer: &mut Buffer, depth: Depth, ascii: bool) {
+    pub fn finish(&self, buffer: &mut Buffer, depth: Depth, ascii: bool, terminal: Option<Palette>) {
+let palette = self.palette().or(terminal);
         for cell in &mut buffer.content {
             if let (Color::Reset, true, Some(muted)) =
                 (cell.fg, cell.modifier.contains(Modifier::DIM) && depth != Depth::None, self.muted)
             {
                 (cell.fg, cell.modifier) = (muted.0, cell.modifier - Modifier::DIM);
             }
-            let or = |colour: Color, usual: Option<Ink>| {
+            if let Some(palette) = palette.filter(|_| cell.symbol().starts_with(|c: char| c.is_alphanumeric() || c.is_ascii_graphic())) {
+cell.fg = legible(cell.fg, cell.bg, palette).unwrap_or(cell.fg);
+}
+let or = |colour: Color, usual: Option<Ink>| {
                 depth.show(usual.filter(|_| colour == Color::Reset).map_or(colour, |ink| ink.0))
             };
             (cell.fg, cell.bg) = (or(cell.fg, self.foreground), or(cell.bg, self.background));
@@ -130,6 +137,23 @@ impl Theme {
             }
         }
     }
+}
+
+/// An agent that started with nobody watching has drawn for a dark terminal, which on a light one can hide its text.
+fn legible(text: Color, ground: Color, palette: Palette) -> Option<Color> {
+    let channels = |colour, usual: [u16; 3]| match colour {
+        Color::Reset => Some(usual.map(|it| (it >> 8) as u8)),
+        Color::Rgb(r, g, b) => Some([r, g, b]),
+        Color::Indexed(index @ 16..) => {
+            let anstyle::RgbColor(r, g, b) = anstyle_lossy::xterm_to_rgb(index.into(), Default::default());
+            Some([r, g, b])
+        }
+        _ => None,
+    };
+    let light = |[r, g, b]: [u8; 3]| (3 * u32::from(r) + 6 * u32::from(g) + u32::from(b)) / 10;
+    let (text, ground) = (channels(text, palette.foreground)?, light(channels(ground, palette.background)?));
+    let [r, g, b] = text.map(|it| if ground > 128 { it / 2 } else { 192 + it / 4 });
+    (light(text).abs_diff(ground) < LEAST_CONTRAST).then_some(Color::Rgb(r, g, b))
 }
 
 /// Letters stay as they are.

@@ -193,7 +193,7 @@ impl App {
 
     fn open(&mut self) {
         let wants_pane =
-            self.view == View::Agents || self.selected_ticket().is_some_and(|ticket| ticket.stage.glyph() == '◆');
+            matches!(self.view, View::Agents | View::Inbox) || self.decision_shown().is_some();
         match (self.selected.clone(), self.selected_pane().filter(|_| wants_pane)) {
             (Some(item), Some(pane)) => self.type_into(item.ticket().cloned().map_or(item, Item::Ticket), pane),
             (Some(Item::Project(root)), _) => self.switch_project(Selector::Around(root)),

@@ -65,7 +65,7 @@ pub fn everything(frame: &mut Frame, app: &App) -> Vec<(Rect, Target)> {
     bars::header(canvas);
     overlays::draw(canvas);
     bars::hints(canvas);
-    app.theme.finish(canvas.frame.buffer_mut(), app.depth, app.machine.ascii);
+    app.theme.finish(canvas.frame.buffer_mut(), app.depth, app.machine.ascii, app.palette);
     std::mem::take(&mut canvas.targets)
 }
 

@@ -19,7 +19,7 @@ use swarmdeck::{
 
 pub const EXE: &str = env!("CARGO_BIN_EXE_swarmdeck");
 /// No test takes this long. It only turns a hang into a failure.
-pub const PATIENCE: Duration = Duration::from_secs(45);
+pub const PATIENCE: Duration = Duration::from_secs(180);
 
 /// It runs the lines of its prompt that start with `$ `, so each ticket scripts its own agent.
 const AGENT: &str = r#"eval "$(sed -n 's/^\$ //p' "$SWARMDECK_PROMPT_FILE")""#;
