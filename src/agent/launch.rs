@@ -71,7 +71,7 @@ impl Agent {
         let Some(spec) = preset else {
             let near = suggestion(&name, PRESETS.into_iter().chain(commands.agents.keys().map(String::as_str)));
             bail!(
-                "there is no agent `{name}`{near}. Use {}, or define [agents.{name}] in .swarm/config.toml",
+                "there is no agent `{name}`{near}. Use {}, or define your own in .swarm/config.toml: [agents.NAME] with command = [\"program\", \"argument\"]",
                 PRESETS.join(", ")
             );
         };

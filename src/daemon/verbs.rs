@@ -57,7 +57,8 @@ impl Project {
             let (setup, verify) = project::suggest(&self.root);
             let (root, base, agents) =
                 (self.root.clone(), self.filed_commands.base.clone(), self.installed(home, environment));
-            Survey { root, base, agents, setup: setup.map(String::from), verify: verify.map(String::from) }
+            let obstacle = preflight::check_repository(self).err().map(|error| format!("{error:#}"));
+Survey { root, base, agents, obstacle, setup: setup.map(String::from), verify: verify.map(String::from) }
         })
     }
 

@@ -16,7 +16,7 @@ use super::plan::{Part, SCRIPTS, Script};
 use crate::pane::{Hook, SOCKET_VARIABLE};
 
 pub const PACE_VARIABLE: &str = "DEMO_STEP_MS";
-pub const DRIFT_NOTICE: &str = "I drift until I am redirected";
+pub const DRIFT_NOTICE: &str = "I drift. Select me, press m";
 const DETOURS: [&str; 4] =
     ["Renaming every variable", "Designing a logo", "Porting the shop to Haskell", "Writing a plugin system"];
 
@@ -85,7 +85,7 @@ impl Agent {
                 break;
             }
             self.step(detour)?;
-            self.say(format!("  {DRIFT_NOTICE}: select me, press m.").yellow())?;
+            self.say(format!("  {DRIFT_NOTICE}.").yellow())?;
             self.listen(self.pace)?;
         }
         self.write_code(if part == Part::FailsItsCheck { "echo $(($1 / 50))" } else { body })

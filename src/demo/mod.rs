@@ -66,7 +66,7 @@ pub fn run(user_home: &Home, headless: bool) -> Result<()> {
     result?;
     Ok(writeln!(
         std::io::stdout(),
-        "The demo has cleaned up after itself. To use swarmdeck, run `swarmdeck init` in a repository."
+        "The demo has cleaned up after itself. To use swarmdeck, run `swarmdeck` in a repository."
     )?)
 }
 

@@ -32,6 +32,12 @@ const NODE_KINDS: usize = 6;
 const CI_FILES: [&str; 6] =
     [".github/workflows", ".circleci", ".buildkite", ".travis.yml", "Jenkinsfile", "azure-pipelines.yml"];
 
+const OWN_AGENT: &str = "
+# An agent of your own, chosen with `agent = \"mine\"`. It runs in the ticket's worktree, and exits with 0 when it is done.
+# [agents.mine]
+# command = [\"my-agent\", \"{prompt_file}\"]
+";
+
 /// Returns false if there is a config already, which is left as it is.
 pub fn init(root: &Path, base: &str, network: bool, reviewers: &[String]) -> Result<bool> {
     let path = Config::path(root);
@@ -78,7 +84,7 @@ pub fn init(root: &Path, base: &str, network: bool, reviewers: &[String]) -> Res
             "\n# It plans, and rewrites the prompt of an attempt that failed.\n[orchestrator]\nagent = \"{agent}\"\n"
         )
     });
-    let text = text + ci + &chief.unwrap_or_default() + &reviewers.iter().map(reviewer).collect::<String>();
+    let text = text + ci + &chief.unwrap_or_default() + &reviewers.iter().map(reviewer).collect::<String>() + OWN_AGENT;
     files::write_whole(&path, text.as_bytes(), false)?;
     Ok(true)
 }

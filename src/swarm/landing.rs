@@ -125,7 +125,7 @@ impl Swarm {
         let Some(index) = self.place_of(subject) else { return };
         let Landing { head, target, gates, candidate, step, .. } = self.state.landings.remove(index);
         let passed = |kind| gates.iter().any(|gate| gate.kind == kind && gate.verdict == Verdict::Passed);
-        let unchecked = !passed(GateKind::Verify) && !(passed(GateKind::Ci) && self.commands().has_ci());
+        let unchecked = !(passed(GateKind::Verify) || (passed(GateKind::Ci) && self.commands().has_ci()));
         match target {
             // After a merge on GitHub, the tips were read from what was fetched, which may be newer still.
             Target::Base if step == Step::Moving => self.tips.base = Some(sha.clone()),

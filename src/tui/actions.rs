@@ -121,7 +121,7 @@ pub const TABLE: &[Row] = &[
     (Action::Digest, &[], "digest", "Show what landed in the last day, what it cost and what waits"),
     (Action::Doctor, &["!"], "doctor", "Try everything that the swarm will need"),
     (Action::Clean, &["C"], "clean", "Save and remove worktrees that nothing needs"),
-    (Action::Demo, &[], "demo", "Run the demo in a pane"),
+    (Action::Demo, &[], "demo", "Leave, and run the demo"),
     (Action::Suspend, &["Ctrl+z"], "suspend", "Go back to the shell until `fg`"),
     (Action::Palette, &[":"], "commands", "Run any of these by name"),
     (Action::Help, &["?"], "help", "Show and search the keys"),

@@ -101,6 +101,8 @@ pub struct App {
     pub graph: Graph,
     pub drag: Option<Drag>,
     pub quitting: bool,
+/// The demo takes the terminal over once the control room has closed.
+pub wants_demo: bool,
     pub sampled: Option<Instant>,
     feed: Option<Feed>,
     _watcher: notify::RecommendedWatcher,
@@ -167,7 +169,7 @@ impl App {
             targets: Vec::new(),
             graph: Graph::default(),
             drag: None,
-            quitting: false,
+            quitting: false, wants_demo: false,
             sampled: None,
         };
         app.reload_settings();

@@ -22,7 +22,7 @@ mod tests;
 mod theme;
 
 use std::{
-    io::IsTerminal,
+    io::IsTerminal, os::unix::process::CommandExt,
     sync::mpsc::{self, Receiver},
     time::{Duration, Instant},
 };
@@ -92,7 +92,8 @@ fn run(client: Client, solo: Option<Label>) -> Result<()> {
     let ended = event_loop(&mut app, &mut screen, &messages);
     // A layout that cannot be saved is no reason to fail.
     let _ = app.solo.is_none().then(|| app.prefs.save(app.client.home()));
-    ended
+drop(screen);
+if app.wants_demo { Err(app.client.home().command().arg("demo").exec().into()) } else { ended }
 }
 
 fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> Result<()> {

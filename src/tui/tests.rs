@@ -81,7 +81,7 @@ fn status() -> Box<Status> {
 }
 
 fn memory() -> Memory {
-    Memory { available: 9 << 30, total: 16 << 30, ..Memory::default() }
+    Memory { available: 9 << 30, total: 16 << 30 }
 }
 
 /// The screen after each key is drawn, and the last is returned.

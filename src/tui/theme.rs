@@ -118,17 +118,19 @@ impl Theme {
 
     /// The last pass over a frame, and so over the panes' own cells too.
     pub fn finish(&self, buffer: &mut Buffer, depth: Depth, ascii: bool, terminal: Option<Palette>) {
-let palette = self.palette().or(terminal);
+        let palette = self.palette().or(terminal);
         for cell in &mut buffer.content {
             if let (Color::Reset, true, Some(muted)) =
                 (cell.fg, cell.modifier.contains(Modifier::DIM) && depth != Depth::None, self.muted)
             {
                 (cell.fg, cell.modifier) = (muted.0, cell.modifier - Modifier::DIM);
             }
-            if let Some(palette) = palette.filter(|_| cell.symbol().starts_with(|c: char| c.is_alphanumeric() || c.is_ascii_graphic())) {
-cell.fg = legible(cell.fg, cell.bg, palette).unwrap_or(cell.fg);
-}
-let or = |colour: Color, usual: Option<Ink>| {
+            if let Some(palette) =
+                palette.filter(|_| cell.symbol().starts_with(|c: char| c.is_alphanumeric() || c.is_ascii_graphic()))
+            {
+                cell.fg = legible(cell.fg, cell.bg, palette).unwrap_or(cell.fg);
+            }
+            let or = |colour: Color, usual: Option<Ink>| {
                 depth.show(usual.filter(|_| colour == Color::Reset).map_or(colour, |ink| ink.0))
             };
             (cell.fg, cell.bg) = (or(cell.fg, self.foreground), or(cell.bg, self.background));

@@ -47,7 +47,8 @@ impl App {
         }
         let selected = || self.selected_ticket().map(|ticket| ticket.id.clone()).into_iter().collect::<Vec<_>>();
         match action {
-            Action::Back => (self.zoomed, self.filter, self.marked) = Default::default(),
+            Action::Back if self.filter.is_empty() && self.view != View::Agents => self.view = View::Agents,
+Action::Back => (self.zoomed, self.filter, self.marked) = Default::default(),
             Action::Step(right, down) => self.step(right.into(), down.into()),
             Action::Next => self.step_by(1, true),
             Action::Page(pages) => self.step_by(isize::from(pages) * self.layout.page_length as isize, false),
@@ -192,8 +193,7 @@ impl App {
     }
 
     fn open(&mut self) {
-        let wants_pane =
-            matches!(self.view, View::Agents | View::Inbox) || self.decision_shown().is_some();
+        let wants_pane = matches!(self.view, View::Agents | View::Inbox) || self.decision_shown().is_some();
         match (self.selected.clone(), self.selected_pane().filter(|_| wants_pane)) {
             (Some(item), Some(pane)) => self.type_into(item.ticket().cloned().map_or(item, Item::Ticket), pane),
             (Some(Item::Project(root)), _) => self.switch_project(Selector::Around(root)),

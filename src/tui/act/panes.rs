@@ -60,7 +60,7 @@ impl App {
     }
 
     pub(super) fn demo(&mut self) {
-        self.open_pane(Some("demo".into()), vec![self.client.home().exe().to_string_lossy().into(), "demo".into()]);
+        (self.quitting, self.wants_demo) = (true, true);
     }
 
     pub(super) fn open_pane(&mut self, name: Option<String>, argv: Vec<String>) {

@@ -186,7 +186,7 @@ fn buttons(app: &App) -> (Option<Span<'static>>, Vec<Button>) {
                 None,
                 choices
                     .chain([
-                        letter('c', "comment"),
+                        letter('c', if review.subject.ticket().is_some() { "comment" } else { "ask for a fix" }),
                         own("Tab", "next file", KeyCode::Tab),
                         letter('n', "next hunk"),
                         letter('j', "down"),

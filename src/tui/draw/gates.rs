@@ -75,7 +75,7 @@ pub fn side_panel(canvas: &mut Canvas) {
     let used = status.landings.len().min(inside.height.into()) as u16;
     runs(canvas, Rect { y: inside.y + used, height: inside.height - used, ..inside });
     if status.landings.is_empty() && status.checks.is_empty() {
-        canvas.put(clip(" finished work shows here".dim().into(), inside.width.into()), inside);
+        canvas.put(clip(" nothing is being checked".dim().into(), inside.width.into()), inside);
     }
 }
 
