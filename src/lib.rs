@@ -15,6 +15,7 @@ pub mod mcp;
 pub mod model;
 pub mod pane;
 pub mod project;
+pub mod remote;
 pub mod store;
 pub mod swarm;
 pub mod system;

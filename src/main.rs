@@ -11,8 +11,10 @@ use swarmdeck::{
     daemon, demo, mcp,
     model::{Channel, Restraint, text::printable},
     pane,
+    remote::{self, Relayed},
     system::Home,
-    telegram, tmux, tui,
+    telegram, tmux,
+    tui::{self, Seat},
 };
 
 fn main() -> ExitCode {
@@ -38,18 +40,30 @@ fn run() -> Result<ExitCode> {
         [_, "tmux", ..] => return tmux::run(&Home::find()?, &words[2..]),
         // There is one host for each pane, so it skips the argument parser and the memory that that takes.
         [_, "host"] => return pane::host::run().map(|()| ExitCode::SUCCESS),
+        [_, remote::RELAYED, encoded] => {
+            let relayed = Relayed::arrive(encoded)?;
+            return obey(Arguments::parse_from(relayed.words), Seat { is_remote: true, resumed: relayed.resumed });
+        }
         _ => {}
     }
-    let (arguments, home) = (Arguments::parse(), Home::find()?);
+    let arguments = Arguments::parse();
+    match &arguments.host {
+        Some(host) => remote::run(host, words, arguments.needs(), tui::leave_modes),
+        None => obey(arguments, Seat::default()),
+    }
+}
+
+fn obey(arguments: Arguments, seat: Seat) -> Result<ExitCode> {
+    let home = Home::find()?;
     let client = arguments.client(&home)?;
     match arguments.command {
-        None => tui::control_room(client)?,
-        Some(Command::Attach { name }) => tui::attach(&home, cli::live_pane(&client, &name)?)?,
-        Some(Command::Shell { name, command }) => tui::attach(&home, cli::open_shell(&home, name, command)?)?,
+        None => tui::control_room(client, seat)?,
+        Some(Command::Attach { name }) => tui::attach(&home, cli::live_pane(&client, &name)?, seat)?,
+        Some(Command::Shell { name, command }) => tui::attach(&home, cli::open_shell(&home, name, command)?, seat)?,
         Some(Command::Daemon(DaemonCommand::Run { detach })) => {
             daemon::run(home.clone(), detach, || start_couriers(&home))?
         }
-        Some(Command::Chat) => tui::attach(&home, cli::open_chat(&client)?)?,
+        Some(Command::Chat) => tui::attach(&home, cli::open_chat(&client)?, seat)?,
         Some(Command::Mcp { skill: true, .. }) => {
             std::io::Write::write_all(&mut std::io::stdout(), mcp::SKILL.as_bytes())?
         }

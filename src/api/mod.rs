@@ -223,8 +223,8 @@ pub struct ProjectInfo {
 /// What `init` would find.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Survey {
-/// Why it cannot be set up yet.
-pub obstacle: Option<String>,
+    /// Why it cannot be set up yet.
+    pub obstacle: Option<String>,
     pub root: PathBuf,
     pub base: String,
     pub agents: Vec<String>,

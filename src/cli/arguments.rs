@@ -7,6 +7,7 @@ use color_eyre::Result;
 
 use crate::{
     api::{Client, NewTicket, Selector},
+    remote::{Host, Needs},
     system::Home,
 };
 
@@ -17,6 +18,9 @@ pub struct Arguments {
     /// The project [default: the one around the current folder]
     #[arg(short, long, global = true, value_name = "NAME")]
     project: Option<String>,
+    /// Run on this server, through ssh
+    #[arg(long, global = true, value_name = "NAME[:FOLDER]")]
+    pub host: Option<Host>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -25,6 +29,14 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    pub fn needs(&self) -> Needs {
+        match self.command {
+            None | Some(Command::Attach { .. } | Command::Chat) => Needs::Screen,
+            Some(Command::Mcp { .. }) => Needs::Pipes,
+            _ => Needs::Terminal,
+        }
+    }
+
     pub fn client(&self, home: &Home) -> Result<Client> {
         let project = match &self.project {
             Some(name) => Selector::Named(name.clone()),

@@ -58,7 +58,7 @@ impl Project {
             let (root, base, agents) =
                 (self.root.clone(), self.filed_commands.base.clone(), self.installed(home, environment));
             let obstacle = preflight::check_repository(self).err().map(|error| format!("{error:#}"));
-Survey { root, base, agents, obstacle, setup: setup.map(String::from), verify: verify.map(String::from) }
+            Survey { root, base, agents, obstacle, setup: setup.map(String::from), verify: verify.map(String::from) }
         })
     }
 

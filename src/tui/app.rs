@@ -12,7 +12,7 @@ use notify::{RecursiveMode, Watcher};
 use ratatui::layout::{Margin, Rect};
 
 use super::{
-    Message,
+    Message, Seat,
     draw::Target,
     feed::{ENTRIES_KEPT, Feed},
     graph::Graph,
@@ -52,6 +52,7 @@ pub enum View {
 pub struct App {
     pub client: Client,
     pub sender: Sender<Message>,
+    pub seat: Seat,
     pub machine: MachineSettings,
     /// Why the user's own config is not in force as it stands.
     pub settings_problem: Option<String>,
@@ -101,8 +102,8 @@ pub struct App {
     pub graph: Graph,
     pub drag: Option<Drag>,
     pub quitting: bool,
-/// The demo takes the terminal over once the control room has closed.
-pub wants_demo: bool,
+    /// The demo takes the terminal over once the control room has closed.
+    pub wants_demo: bool,
     pub sampled: Option<Instant>,
     feed: Option<Feed>,
     _watcher: notify::RecommendedWatcher,
@@ -144,6 +145,7 @@ impl App {
             machine,
             solo,
             settings_problem: None,
+            seat: Seat::default(),
             palette: None,
             status: None,
             places: HashMap::new(),
@@ -169,7 +171,8 @@ impl App {
             targets: Vec::new(),
             graph: Graph::default(),
             drag: None,
-            quitting: false, wants_demo: false,
+            quitting: false,
+            wants_demo: false,
             sampled: None,
         };
         app.reload_settings();

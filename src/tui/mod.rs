@@ -22,7 +22,8 @@ mod tests;
 mod theme;
 
 use std::{
-    io::IsTerminal, os::unix::process::CommandExt,
+    io::IsTerminal,
+    os::unix::process::CommandExt,
     sync::mpsc::{self, Receiver},
     time::{Duration, Instant},
 };
@@ -30,7 +31,9 @@ use std::{
 pub use actions::key_reference;
 use app::App;
 use color_eyre::{Result, eyre::ensure};
+use crossterm::event::KeyCode;
 use screen::Screen;
+pub use screen::leave_modes;
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGTERM, SIGTSTP},
     iterator::Signals,
@@ -59,17 +62,25 @@ enum Message {
     Quit,
 }
 
-pub fn control_room(client: Client) -> Result<()> {
-    run(client, None)
+/// Where the user sits.
+#[derive(Clone, Copy, Default)]
+pub struct Seat {
+    pub is_remote: bool,
+    /// The line has dropped and come back, perhaps in the middle of a sentence.
+    pub resumed: bool,
 }
 
-pub fn attach(home: &Home, pane: Label) -> Result<()> {
+pub fn control_room(client: Client, seat: Seat) -> Result<()> {
+    run(client, None, seat)
+}
+
+pub fn attach(home: &Home, pane: Label, seat: Seat) -> Result<()> {
     let inside = std::env::var(pane::KEY_VARIABLE).is_ok_and(|key| key == pane.key.0);
     ensure!(!inside, "this is that pane, and it cannot show itself");
-    run(Client::new(home, Selector::Around("/".into()), false), Some(pane))
+    run(Client::new(home, Selector::Around("/".into()), false), Some(pane), seat)
 }
 
-fn run(client: Client, solo: Option<Label>) -> Result<()> {
+fn run(client: Client, solo: Option<Label>, seat: Seat) -> Result<()> {
     ensure!(
         std::io::stdin().is_terminal() && std::io::stdout().is_terminal(),
         "the control room needs a terminal. In a script, use `swarmdeck status`"
@@ -78,7 +89,7 @@ fn run(client: Client, solo: Option<Label>) -> Result<()> {
     let mut app = App::new(client, solo, sender.clone())?;
     let (mut signals, signal_sender) = (Signals::new([SIGTERM, SIGHUP, SIGINT, SIGTSTP])?, sender.clone());
     let mut screen = Screen::enter()?;
-    app.palette = screen.palette;
+    (app.palette, app.seat) = (screen.palette, seat);
     app.theme.palette().or(screen.palette).map(|palette| pane::remember_palette(app.client.home(), palette));
     std::thread::spawn(move || {
         signals.forever().try_for_each(|signal| {
@@ -92,8 +103,8 @@ fn run(client: Client, solo: Option<Label>) -> Result<()> {
     let ended = event_loop(&mut app, &mut screen, &messages);
     // A layout that cannot be saved is no reason to fail.
     let _ = app.solo.is_none().then(|| app.prefs.save(app.client.home()));
-drop(screen);
-if app.wants_demo { Err(app.client.home().command().arg("demo").exec().into()) } else { ended }
+    drop(screen);
+    if app.wants_demo { Err(app.client.home().command().arg("demo").exec().into()) } else { ended }
 }
 
 fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> Result<()> {
@@ -116,6 +127,10 @@ fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) 
         };
         while let Some(message) = next {
             match message {
+                Message::Terminal(event) if app.seat.resumed => {
+                    app.seat.resumed =
+                        !event.as_key_event().is_some_and(|key| matches!(key.code, KeyCode::Enter | KeyCode::Esc));
+                }
                 Message::Terminal(event) => {
                     typed_at = Instant::now();
                     app.input(event);

@@ -34,19 +34,23 @@ fn take_over() -> io::Result<()> {
     )
 }
 
+pub fn leave_modes() {
+    let _ = execute!(
+        io::stdout(),
+        terminal::EndSynchronizedUpdate,
+        event::PopKeyboardEnhancementFlags,
+        event::DisableMouseCapture,
+        event::DisableFocusChange,
+        event::DisableBracketedPaste,
+        terminal::LeaveAlternateScreen,
+        cursor::SetCursorStyle::DefaultUserShape,
+        cursor::Show
+    );
+}
+
 fn restore() {
     if terminal::is_raw_mode_enabled().unwrap_or(true) {
-        let _ = execute!(
-            io::stdout(),
-            terminal::EndSynchronizedUpdate,
-            event::PopKeyboardEnhancementFlags,
-            event::DisableMouseCapture,
-            event::DisableFocusChange,
-            event::DisableBracketedPaste,
-            terminal::LeaveAlternateScreen,
-            cursor::SetCursorStyle::DefaultUserShape,
-            cursor::Show
-        );
+        leave_modes();
         let _ = terminal::disable_raw_mode();
     }
 }

@@ -5,11 +5,12 @@ use std::path::Path;
 const INTERFACE: &[&str] = &["api", "pane", "terminal", "project", "system", "assets", "diagram"];
 
 /// What each part may use besides `model`.
-const LAYERS: [(&str, &[&str]); 23] = [
+const LAYERS: [(&str, &[&str]); 24] = [
     ("model", &[]),
     ("swarm", &[]),
     ("terminal", &[]),
     ("diagram", &[]),
+    ("remote", &[]),
     ("system", &[]),
     ("assets", &["system"]),
     ("api", &["system"]),
@@ -41,7 +42,7 @@ const LAYERS: [(&str, &[&str]); 23] = [
             "workspace",
         ],
     ),
-    ("cli", INTERFACE),
+    ("cli", &["api", "pane", "terminal", "project", "system", "assets", "diagram", "remote"]),
     ("tui", INTERFACE),
     ("tmux", INTERFACE),
     ("demo", INTERFACE),

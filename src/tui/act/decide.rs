@@ -47,7 +47,12 @@ impl App {
         };
         let at = commit.as_ref().map(|commit| format!(" at {}", commit.short())).unwrap_or_default();
         let question = match choice {
-            Choice::Approve => format!("Approve {subject}{at}?{}", self.decision_for(Action::Choose(choice)).map(|(it, _)| format!(" It {}.", it.title)).unwrap_or_default()),
+            Choice::Approve => format!(
+                "Approve {subject}{at}?{}",
+                self.decision_for(Action::Choose(choice))
+                    .map(|(it, _)| format!(" It {}.", it.title))
+                    .unwrap_or_default()
+            ),
             Choice::Retry => format!("Retry {subject}?"),
             Choice::Stop => format!("Stop {subject}? Its work is saved."),
             Choice::Skip => format!("Skip {subject}? Its dependents go ahead without it."),

@@ -48,7 +48,7 @@ impl App {
         let selected = || self.selected_ticket().map(|ticket| ticket.id.clone()).into_iter().collect::<Vec<_>>();
         match action {
             Action::Back if self.filter.is_empty() && self.view != View::Agents => self.view = View::Agents,
-Action::Back => (self.zoomed, self.filter, self.marked) = Default::default(),
+            Action::Back => (self.zoomed, self.filter, self.marked) = Default::default(),
             Action::Step(right, down) => self.step(right.into(), down.into()),
             Action::Next => self.step_by(1, true),
             Action::Page(pages) => self.step_by(isize::from(pages) * self.layout.page_length as isize, false),

@@ -114,7 +114,7 @@ impl App {
     pub(super) fn open_pull_request(&mut self) {
         let Some(url) = self.decision_shown().and_then(|it| it.link.clone()).or(self.pull_request()) else { return };
         // The link is GitHub's word, and the opener would run whatever handles any other scheme.
-        if url.starts_with("https://") {
+        if url.starts_with("https://") && !self.seat.is_remote {
             let quiet = std::process::Stdio::null;
             let opened = std::process::Command::new(desktop::OPENER)
                 .arg(&url)

@@ -240,6 +240,7 @@ fn notice(canvas: &mut Canvas) {
         .or(app.settings_problem.clone())
         .or(app.status.as_ref().and_then(|status| status.problems.first().cloned()));
     let (text, style) = match (&app.toast, problem) {
+        _ if app.seat.resumed => ("Reconnected. Press Enter to go on".into(), app.theme.attention.into()),
         (Some((text, _)), _) => (text.clone(), Style::new()),
         (None, Some(problem)) if app.typing.is_none() && app.overlays.is_empty() => {
             (problem, app.theme.attention.into())

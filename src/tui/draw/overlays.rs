@@ -104,10 +104,12 @@ fn draw_menu(canvas: &mut Canvas, menu: &Menu) {
     let (inside, matching) = (window(canvas, menu.title, menu.entries.len().min(28) + 3), menu.matching());
     canvas.put(Line::from(format!("› {}▏", one_line(&menu.query))).bold(), inside);
     let below = Rect { y: inside.bottom().saturating_sub(2), height: inside.height.min(2), ..inside };
-let about = matching.get(menu.cursor).map(|entry| format!("{}/{}  {}", menu.cursor + 1, matching.len(), one_line(&entry.help)));
-canvas.prose(about.unwrap_or("Nothing matches.".into()).dim(), below, 0);
-let inside = Rect { height: inside.height - below.height, ..inside };
-let skip = first_shown(menu.cursor, matching.len(), inside.height.saturating_sub(1).into());
+    let about = matching
+        .get(menu.cursor)
+        .map(|entry| format!("{}/{}  {}", menu.cursor + 1, matching.len(), one_line(&entry.help)));
+    canvas.prose(about.unwrap_or("Nothing matches.".into()).dim(), below, 0);
+    let inside = Rect { height: inside.height - below.height, ..inside };
+    let skip = first_shown(menu.cursor, matching.len(), inside.height.saturating_sub(1).into());
     for (place, (at, entry)) in inside.rows().skip(1).zip(matching.into_iter().enumerate().skip(skip)) {
         let keys = Span::styled(cell(&entry.keys, if inside.width > 70 { 16 } else { 9 }), canvas.app.theme.accent);
         let line = Line::from(vec![keys, cell(&entry.name, 16).bold(), one_line(&entry.help).into()]);

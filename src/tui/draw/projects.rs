@@ -78,7 +78,11 @@ pub fn welcome(canvas: &Canvas, survey: &Survey) -> Text<'static> {
         Line::from(format!("{} is not set up yet. This was found:", one_line(&survey.root.to_string_lossy()))),
         Line::default(),
         fact("agents", agents, "none. Install Codex, Claude Code, Gemini CLI or opencode"),
-        fact("base", survey.obstacle.is_none().then(|| survey.base.clone()), &one_line(survey.obstacle.as_deref().unwrap_or_default())),
+        fact(
+            "base",
+            survey.obstacle.is_none().then(|| survey.base.clone()),
+            &one_line(survey.obstacle.as_deref().unwrap_or_default()),
+        ),
         fact("verify", survey.verify.clone(), "no tests were found, so work will land unchecked"),
     ]);
     text.extend(survey.setup.clone().map(|setup| fact("setup", Some(setup), "")));

@@ -74,7 +74,10 @@ impl Review {
             "Ctrl+u" | "PageUp" => self.step(-page),
             "g" | "Home" => self.cursor = 0,
             "G" | "End" => self.step(isize::MAX),
-            "n" => match hunks().find(|at| *at > self.cursor) { Some(next) => self.cursor = next, None => self.open_file((self.file + 1) % count), },
+            "n" => match hunks().find(|at| *at > self.cursor) {
+                Some(next) => self.cursor = next,
+                None => self.open_file((self.file + 1) % count),
+            },
             "N" => self.cursor = hunks().rfind(|at| *at < self.cursor).unwrap_or(self.cursor),
             "Tab" | "]" => self.open_file((self.file + 1) % count),
             "BackTab" | "[" => self.open_file((self.file + count - 1) % count),

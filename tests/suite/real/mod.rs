@@ -7,6 +7,7 @@ mod model;
 mod night;
 mod orchestrator;
 mod screens;
+mod server;
 mod tmux;
 
 use crate::support::ran;
