@@ -99,3 +99,22 @@ fn the_manuals_keys_are_the_table_of_actions() {
         "docs/control-room.md should hold:\n{reference}"
     );
 }
+
+#[test]
+fn every_config_in_the_manual_loads() {
+    let world = crate::support::World::new("");
+    let pages = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs")).unwrap().flatten();
+    let text: String = pages.filter_map(|page| std::fs::read_to_string(page.path()).ok()).collect();
+    let examples: Vec<_> = text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    assert!(examples.len() > 10);
+    for example in examples {
+        let example = example.replace('…', "123:abc");
+        let is_machines = ["[alerts]", "[keys]", "[github.", "[prices."].iter().any(|table| example.starts_with(table));
+        world.machine(if is_machines { &example } else { "" });
+        world.write(".swarm/config.toml", if is_machines { "" } else { &example });
+        swarmdeck::project::machine_settings(&world.home).unwrap();
+        assert_eq!(world.status().problems, [""; 0], "{example}");
+        world.machine("");
+        world.ok("daemon stop");
+    }
+}

@@ -4,6 +4,7 @@
 
 mod alerts;
 mod bad_input;
+mod chaos;
 mod control_room;
 mod conversation;
 mod gates;

@@ -72,7 +72,7 @@ fn a_daemon_killed_again_and_again_lands_each_ticket_once() {
 }
 
 #[test]
-fn a_database_from_a_newer_version_is_refused_and_left_alone() {
+fn a_newer_or_damaged_database_is_refused_and_left_alone() {
     let world = World::new("");
     world.ok("start");
     world.ok("daemon stop");
@@ -80,7 +80,33 @@ fn a_database_from_a_newer_version_is_refused_and_left_alone() {
         .unwrap()
         .pragma_update(None, "user_version", 99)
         .unwrap();
-    assert_has(&world.exits(1, "status"), "Upgrade swarmdeck");
+    let (path, read) = (world.home.daemon().join("state.db"), |path: &_| std::fs::read(path).unwrap());
+let newer = read(&path);
+assert_has(&world.exits(1, "status"), "Upgrade swarmdeck");
+assert!(read(&path) == newer);
+for damaged in [&newer[..newer.len() / 2 + 7], &newer[50..]] {
+    let mut damaged = damaged.to_vec();
+    // Where SQLite keeps `user_version`.
+    damaged[63] = 1;
+    std::fs::write(&path, &damaged).unwrap();
+    assert_has(&world.exits(1, "status"), "state.db");
+    assert!(read(&path) == damaged);
+}
+}
+
+#[test]
+fn racing_commands_start_one_daemon_whose_folder_is_private() {
+    let world = World::new("");
+    world.ticket("A", "", "touch a");
+    world.sh("umask 000; for n in $(seq 20); do ($DECK status > /dev/null && $DECK daemon status --json > $OUT/seen-$n) & done; wait");
+    let pid = |number| serde_json::from_str::<serde_json::Value>(&world.sh(&format!("cat $OUT/seen-{number}"))).unwrap()["pid"].as_u64().unwrap();
+    assert!((1..=20).all(|number| pid(number) == pid(1)));
+    world.exits(10, "run");
+    let mode = |path: &std::path::Path| std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap());
+    for secret in [world.home.daemon_socket(), world.home.daemon_log(), world.home.live(), world.home.panes()] {
+        let mut ours = secret.ancestors().take_while(|path| *path != world.dir && path.parent().is_some());
+        assert!(ours.any(|path| mode(path) & 0o077 == 0), "{}", secret.display());
+    }
 }
 
 #[test]

@@ -47,7 +47,7 @@ fn commands_and_mcp_run_on_the_server_and_their_text_stays_text() {
         world.sh(&format!("echo '$ touch b' | ({LAPTOP} add --id B)"));
         let status: Status = serde_json::from_str(&world.sh(&format!("{LAPTOP} status --json"))).unwrap();
         assert_eq!((&*status.tickets[0].title, &*status.tickets[1].title), (title, "$ touch b"));
-        assert_eq!(world.sh(&format!("{LAPTOP} run >/dev/null; echo $?; test ! -e $OUT/unused")), "10");
+        assert_eq!(world.sh(&format!("{LAPTOP} run >/dev/null || echo $?; test ! -e $OUT/unused")), "10");
 
         let params =
             json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}});
@@ -76,7 +76,7 @@ fn a_pane_is_watched_and_typed_into_across_a_dropped_line() {
         room.keys("\r").shows("Ctrl+Q stops typing");
         room.keys("héllo\r~.\r").shows("got ~.");
         world.sh("kill -9 $(cat $OUT/line)");
-        assert_has(&room.shows("Reconnected"), "got héllo");
+        room.until("the pane again", |text| text.contains("Reconnected") && text.contains("got héllo"));
         // The rest of a sentence, which as commands would skip the ticket and leave.
         room.keys("Syq\r").until("no notice", |text| !text.contains("Reconnected"));
         room.keys("\r").shows("Ctrl+Q stops typing");
