@@ -34,6 +34,8 @@ use crate::{
 pub const REDIRECTING_VARIABLES: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"];
 
+/// An editor takes git's locks too, with no git process to show for it, but never for this long.
+const BRIEF_LOCK: Duration = Duration::from_secs(2);
 const MAX_ERROR_BYTES: usize = 4000;
 const MAX_DIFF_BYTES: usize = 32 << 20;
 
@@ -48,11 +50,20 @@ pub struct Git {
     hooks: Option<PathBuf>,
     /// The user's checkout and its git folder. Git is run in no other work tree unless that belongs to it.
     home: Option<(PathBuf, PathBuf)>,
+    /// swarmdeck made this worktree, so it may remove a dead lock there.
+    is_ours: bool,
 }
 
 impl Git {
     pub fn new(folder: &Path, environment: Arc<Environment>) -> Self {
-        Self { folder: folder.to_owned(), environment, patience: Duration::from_mins(30), hooks: None, home: None }
+        Self {
+            folder: folder.to_owned(),
+            environment,
+            patience: Duration::from_mins(30),
+            hooks: None,
+            home: None,
+            is_ours: false,
+        }
     }
 
     /// For the user's own checkout, from which others are reached with [`Git::at`].
@@ -63,7 +74,11 @@ impl Git {
     }
 
     pub fn at(&self, folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), ..self.clone() }
+        Self { folder: folder.to_owned(), is_ours: false, ..self.clone() }
+    }
+
+    pub fn at_ours(&self, folder: &Path) -> Self {
+        Self { is_ours: true, ..self.at(folder) }
     }
 
     pub fn folder(&self) -> &Path {
@@ -106,7 +121,20 @@ impl Git {
             "{} is no longer a part of this repository. Run `git worktree repair`",
             self.folder.display()
         );
+        if self.is_ours && own != common.canonicalize()? {
+            ["index.lock", "HEAD.lock"].iter().for_each(|name| self.remove_if_dead(&own.join(name)));
+        }
         Ok(())
+    }
+
+    /// A git that is killed leaves its lock, and nothing can be committed until that is gone.
+    fn remove_if_dead(&self, lock: &Path) {
+        let made = || lock.metadata().and_then(|meta| meta.modified()).ok();
+        let Some(first) = made() else { return };
+        std::thread::sleep(BRIEF_LOCK.saturating_sub(first.elapsed().unwrap_or_default()));
+        if !process::is_at_work("git", &self.folder) && made() == Some(first) {
+            let _ = std::fs::remove_file(lock);
+        }
     }
 
     fn output(&self, command: &mut Command) -> Result<Output> {

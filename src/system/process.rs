@@ -1,4 +1,4 @@
-//! Processes by descent. Nothing is ever found by its name.
+//! Processes by descent. Nothing is ever ended by its name.
 
 use std::{
     collections::HashMap,
@@ -104,6 +104,13 @@ pub fn lineage(pid: u32) -> Vec<u32> {
 
 pub fn working_folder(pid: u32) -> Option<std::path::PathBuf> {
     inspect(pid, brief().with_cwd(UpdateKind::Always), |process| process.cwd().map(Into::into))
+}
+
+/// Whether such a program runs in or below this folder. If that cannot be told, it may.
+pub fn is_at_work(program: &str, folder: &std::path::Path) -> bool {
+    let (Ok(mut system), Ok(folder)) = (System::new(), folder.canonicalize()) else { return true };
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, brief().with_cwd(UpdateKind::Always));
+    system.processes_by_name(program.as_ref()).any(|process| process.cwd().is_some_and(|cwd| cwd.starts_with(&folder)))
 }
 
 pub fn name(pid: u32) -> Option<String> {

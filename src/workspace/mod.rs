@@ -54,7 +54,7 @@ impl Workspace {
     }
 
     fn git(&self, place: &Place) -> Git {
-        self.main().at(&self.path(place))
+        self.main().at_ours(&self.path(place))
     }
 
     fn lock(&self) -> MutexGuard<'_, ()> {

@@ -61,7 +61,12 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32) {
     world.ok("start");
     let (mut made, deadline) = (0, std::time::Instant::now() + PATIENCE - Duration::from_secs(5));
     while !tend(&world) {
-        assert!(std::time::Instant::now() < deadline, "stuck after {made} faults:\n{}{}", world.ok("status"), world.ok("inbox"));
+        assert!(
+            std::time::Instant::now() < deadline,
+            "stuck after {made} faults:\n{}{}",
+            world.sh("$DECK status | grep -v landed; $DECK inbox"),
+            world.sh("$DECK events | tail -30")
+        );
         std::thread::sleep(Duration::from_millis(random.u64(..200)));
         made += usize::from(made < faults && break_something(&world, &mut random));
     }

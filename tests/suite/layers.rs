@@ -103,6 +103,7 @@ fn the_manuals_keys_are_the_table_of_actions() {
 #[test]
 fn every_config_in_the_manual_loads() {
     let world = crate::support::World::new("");
+    world.sh("mkdir $HOME/vault; touch MEMORY.md");
     let pages = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs")).unwrap().flatten();
     let text: String = pages.filter_map(|page| std::fs::read_to_string(page.path()).ok()).collect();
     let examples: Vec<_> = text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();

@@ -81,17 +81,17 @@ fn a_newer_or_damaged_database_is_refused_and_left_alone() {
         .pragma_update(None, "user_version", 99)
         .unwrap();
     let (path, read) = (world.home.daemon().join("state.db"), |path: &_| std::fs::read(path).unwrap());
-let newer = read(&path);
-assert_has(&world.exits(1, "status"), "Upgrade swarmdeck");
-assert!(read(&path) == newer);
-for damaged in [&newer[..newer.len() / 2 + 7], &newer[50..]] {
-    let mut damaged = damaged.to_vec();
-    // Where SQLite keeps `user_version`.
-    damaged[63] = 1;
-    std::fs::write(&path, &damaged).unwrap();
-    assert_has(&world.exits(1, "status"), "state.db");
-    assert!(read(&path) == damaged);
-}
+    let newer = read(&path);
+    assert_has(&world.exits(1, "status"), "Upgrade swarmdeck");
+    assert!(read(&path) == newer);
+    for damaged in [&newer[..newer.len() / 2 + 7], &newer[50..]] {
+        let mut damaged = damaged.to_vec();
+        // Where SQLite keeps `user_version`.
+        damaged[63] = 1;
+        std::fs::write(&path, &damaged).unwrap();
+        assert_has(&world.exits(1, "status"), "state.db");
+        assert!(read(&path) == damaged);
+    }
 }
 
 #[test]
@@ -99,7 +99,11 @@ fn racing_commands_start_one_daemon_whose_folder_is_private() {
     let world = World::new("");
     world.ticket("A", "", "touch a");
     world.sh("umask 000; for n in $(seq 20); do ($DECK status > /dev/null && $DECK daemon status --json > $OUT/seen-$n) & done; wait");
-    let pid = |number| serde_json::from_str::<serde_json::Value>(&world.sh(&format!("cat $OUT/seen-{number}"))).unwrap()["pid"].as_u64().unwrap();
+    let pid = |number| {
+        serde_json::from_str::<serde_json::Value>(&world.sh(&format!("cat $OUT/seen-{number}"))).unwrap()["pid"]
+            .as_u64()
+            .unwrap()
+    };
     assert!((1..=20).all(|number| pid(number) == pid(1)));
     world.exits(10, "run");
     let mode = |path: &std::path::Path| std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap());
