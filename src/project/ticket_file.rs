@@ -55,7 +55,7 @@ pub fn parse(path: &Path, id: TicketId, text: &str) -> Result<Ticket> {
             first + 1
         )
     })?;
-    let yaml: String = lines[first + 1..][..length].iter().map(|line| fold_key(line)).collect();
+    let yaml: String = lines[first + 1..][..length].iter().map(|line| fold_key(&line.replace('\u{a0}', " "))).collect();
     let front: Option<FrontMatter> = serde_saphyr::from_str(&yaml).map_err(|error| {
         let (line, column) = error.location().map_or((1, 1), |at| (at.line() as usize, at.column()));
         let message = error.without_snippet().to_string();

@@ -67,10 +67,12 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32) {
             world.sh("$DECK status | grep -v landed; $DECK inbox"),
             world.sh("$DECK events | tail -30")
         );
-        std::thread::sleep(Duration::from_millis(random.u64(..200)));
-        made += usize::from(made < faults && break_something(&world, &mut random));
+        std::thread::sleep(Duration::from_millis(random.u64(..300)));
+        for _ in 0..random.usize(1..5) {
+            made += usize::from(made < faults && break_something(&world, &mut random));
+        }
     }
-    println!("{made} faults");
+    assert_eq!(made, faults, "the tickets landed too soon");
 
     let files = world.sh("git ls-tree --name-only main");
     let wanted = (0..tickets).map(|number| format!("T{number}.txt"));
@@ -84,6 +86,8 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32) {
     for (tree, how) in tips.lines().filter_map(|line| line.split_once(' ')) {
         assert!(how.starts_with("commit") || verified.contains(tree), "{tree} landed unverified, by {how}");
     }
+    // A worktree that was half deleted cannot be saved, so it is kept with an alert.
+    world.ok("clean");
     world.until(|status| status.tickets.iter().all(|ticket| ticket.worktree.is_none()));
     assert_eq!(world.sh("git worktree list | grep /tickets/ || true"), "");
     assert_eq!(world.sh("cat $OUT/agents").lines().find(|pid| is_running(pid)), None);
@@ -92,11 +96,11 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32) {
 
 #[test]
 fn a_short_run_of_faults_loses_nothing() {
-    chaos(20, 30, 0.5);
+    chaos(20, 20, 1.0);
 }
 
 #[test]
 #[ignore = "takes two minutes"]
 fn five_hundred_faults_lose_nothing() {
-    chaos(200, 500, 1.0);
+    chaos(200, 500, 1.5);
 }

@@ -97,3 +97,18 @@ fn an_imported_verify_waits_for_approval_even_after_start() {
     world.exits(10, "run");
     world.sh("test -e $OUT/ran");
 }
+
+#[test]
+fn numbers_and_blanks_as_scripts_write_them_are_read() {
+    let world = World::new("");
+    world.write("../tracker.json", r#"{"maxConcurrent": "7", "tickets": {"A": {"phase": 2.0, "desc": "Do it"}}}"#);
+    let link = r#"{"depends_on_id": "b", "type": " blocks "}"#;
+    let beads =
+        format!(r#"{{"id": "c", "title": null, "description": "Do", "priority": "1", "dependencies": [{link}]}}"#);
+    world.write("../issues.jsonl", format!("{{\"id\": \"b\", \"title\": \"First\"}}\n{beads}"));
+    world.write("../active-tasks.json", format!("[{beads}]"));
+    world.write(".swarm/tickets/D.md", "---\nphase:\u{a0}3\n---\nDo it");
+    assert_has(&world.exits(1, "import ../active-tasks.json"), "they would be lost");
+    world.sh("$DECK import ../tracker.json; $DECK import ../issues.jsonl");
+    assert_eq!((world.view("A").phase, world.view("c").depends.len(), world.view("D").phase), (2, 1, 3));
+}

@@ -23,6 +23,7 @@ struct Bead {
     acceptance_criteria: Option<String>,
     notes: Option<String>,
     status: Option<String>,
+    #[serde(default, deserialize_with = "super::foreign::whole")]
     priority: Option<i64>,
     issue_type: Option<String>,
     dependencies: Option<Vec<Link>>,

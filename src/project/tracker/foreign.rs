@@ -71,8 +71,15 @@ impl TryFrom<serde_json::Value> for Name {
 
     fn try_from(value: serde_json::Value) -> Result<Self, &'static str> {
         let name = value.as_str().map(|text| text.trim().to_owned()).or(value.as_number().map(ToString::to_string));
-        name.map(Self).ok_or("an id is a number or a text")
+        name.map(Self).ok_or("this must be a number or a text")
     }
+}
+
+/// A whole number, which a script may have written as `"7"` or `7.0`.
+pub fn whole<'de, D: serde::Deserializer<'de>, T: std::str::FromStr>(deserializer: D) -> Result<Option<T>, D::Error> {
+    let wrong = |text: &str| serde::de::Error::custom(format!("{text:?} is no whole number that fits here"));
+    let parse = |Name(text)| text.strip_suffix(".0").unwrap_or(&text).parse().map_err(|_| wrong(&text));
+    Option::deserialize(deserializer)?.map(parse).transpose()
 }
 
 /// With no text at all, the title is the prompt.

@@ -23,9 +23,9 @@ use crate::model::{Phase, TicketId};
 pub struct Tracker {
     #[serde(default)]
     project: Option<String>,
-    #[serde(default, rename = "maxConcurrent")]
+    #[serde(default, rename = "maxConcurrent", deserialize_with = "foreign::whole")]
     max_concurrent: Option<u32>,
-    #[serde(default, alias = "activePhase")]
+    #[serde(default, alias = "activePhase", deserialize_with = "foreign::whole")]
     unlocked_phase: Option<Phase>,
     tickets: Entries<TicketId, Tracked>,
 }
@@ -34,6 +34,7 @@ pub struct Tracker {
 #[serde(default)]
 struct Tracked {
     status: TrackedStatus,
+    #[serde(deserialize_with = "foreign::whole")]
     phase: Option<Phase>,
     depends: Option<Vec<TicketId>>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -23,8 +23,7 @@ struct Tag {
 #[serde(rename_all = "camelCase")]
 struct Task {
     id: Name,
-    #[serde(default)]
-    title: String,
+    title: Option<String>,
     description: Option<String>,
     details: Option<String>,
     test_strategy: Option<String>,
@@ -35,9 +34,13 @@ struct Task {
 }
 
 impl Task {
+    fn title(&self) -> &str {
+        self.title.as_deref().unwrap_or_default()
+    }
+
     fn text(&self) -> String {
         sections(
-            &self.title,
+            self.title(),
             &[("", &self.description), ("Details", &self.details), ("How to test it", &self.test_strategy)],
         )
     }
@@ -61,9 +64,11 @@ pub fn read(path: &Path, text: &str, top: &Value, wanted: Option<&str>) -> Resul
     let task = |task: &Task| {
         let subtasks = || task.subtasks.iter().flatten();
         let step = |step: &Task| match Progress::of(step.status.as_deref()) {
-            Progress::Done => format!("\n\n## Step {} (done already): {}", step.id.0, step.title),
-            Progress::Dropped | Progress::Later => format!("\n\n## Step {} (do not do it): {}", step.id.0, step.title),
-            _ => format!("\n\n## Step {}: {}\n{}", step.id.0, step.title, step.text()),
+            Progress::Done => format!("\n\n## Step {} (done already): {}", step.id.0, step.title()),
+            Progress::Dropped | Progress::Later => {
+                format!("\n\n## Step {} (do not do it): {}", step.id.0, step.title())
+            }
+            _ => format!("\n\n## Step {}: {}\n{}", step.id.0, step.title(), step.text()),
         };
         // Among subtasks, a bare number is a sibling's.
         let dotted = subtasks().flat_map(|step| step.dependencies.iter().flatten()).filter(|name| name.0.contains('.'));
@@ -72,7 +77,7 @@ pub fn read(path: &Path, text: &str, top: &Value, wanted: Option<&str>) -> Resul
             .position(|it| task.priority.as_ref().is_some_and(|own| own.trim().eq_ignore_ascii_case(it)));
         Foreign {
             id: id(&task.id),
-            title: task.title.clone(),
+            title: task.title().into(),
             prompt: task.text() + &subtasks().map(step).collect::<String>(),
             depends: task
                 .dependencies

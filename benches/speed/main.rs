@@ -1,24 +1,27 @@
-//! The figures in `docs/speed.md`. `cargo bench` runs them all, and `cargo bench -- NAME` one.
+//! The figures in `docs/performance.md`. `cargo bench` runs them all, and `cargo bench -- NAME` one.
 
 #![allow(clippy::unwrap_used)]
 
+mod peer;
 #[allow(dead_code, unused_imports)]
-#[path = "../tests/suite/support/mod.rs"]
+#[path = "../../tests/suite/support/mod.rs"]
 mod support;
 
 use std::time::{Duration, Instant};
 
-use support::{EXE, World};
+use support::World;
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let benches: [(&str, fn()); 6] = [
+    let benches: [(&str, fn()); 8] = [
         ("notes", notes),
         ("handoff", handoff),
         ("queue", queue),
         ("commands", commands),
         ("room", room),
-        ("output", output),
+        ("output", peer::output),
+        ("panes", peer::panes),
+        ("echo", peer::echo),
     ];
     benches
         .iter()
@@ -108,7 +111,7 @@ fn project(tickets: usize) -> World {
 }
 
 fn commands() {
-    for tickets in [50, 1000, 5000] {
+    for tickets in [50, 1000, 10_000] {
         let world = project(tickets);
         world.ok("start");
         for command in ["status --json", "dispatch", "run --dry-run"] {
@@ -132,43 +135,5 @@ fn room() {
         };
         let switch = median(views.take(21).map(switch).collect());
         println!("a change of view, {tickets} tickets: {:.1?}", switch);
-    }
-}
-
-/// The CPU time and memory of whatever hosts a detached 120×40 pane that prints 50 MB. It needs Linux, and tmux on PATH.
-fn output() {
-    let world = World::new("");
-    let line = |kind: &str, n: usize| match kind {
-        "log" => {
-            format!("   Compiling crate-number-{n} v0.{}.{} (/work/build/crates/crate-number-{n})\n", n % 90, n % 7)
-        }
-        "colour" => format!(
-            "\x1b[1;32m   Compiling\x1b[0m crate-{n} \x1b[38;5;{}mv0.{}\x1b[0m \x1b[2m(/work/crates/{n})\x1b[0m\n",
-            n % 256,
-            n % 90
-        ),
-        _ => format!(
-            "\x1b[{};1H\x1b[3{}m{n:>12} │ a row of a screen that is drawn again and again, in place\x1b[K",
-            n % 40 + 1,
-            n % 8
-        ),
-    };
-    for kind in ["log", "colour", "redraw"] {
-        let mut text = String::new();
-        (0..).map(|n| line(kind, n)).try_for_each(|line| (text.len() < 50_000_000).then(|| text += &line));
-        world.write("../output", text);
-        for (name, tmux) in
-            [("swarmdeck", format!("'{EXE}' tmux")), ("tmux", "tmux -u -S $OUT/tmux.sock -f $OUT/tmux.conf".into())]
-        {
-            // The reply to the query proves that everything before it has been parsed.
-            let figures = world.sh(&format!(
-                r#"echo 'set -g history-limit 10000' > $OUT/tmux.conf; rm -f $OUT/done; mkfifo $OUT/done
-                {tmux} new -d -s bench -x 120 -y 40 'stty -icanon -echo; cat $OUT/output; printf "\033[c"; head -c 1 > $OUT/done; cat'
-                cat $OUT/done > /dev/null; pid=$({tmux} display -p -t bench '#{{pid}}')
-                awk '{{ printf "%.2f s, ", ($14 + $15) / 100 }}' /proc/$pid/stat; awk '/^Pss:/ {{ printf "%.1f MiB", $2 / 1024 }}' /proc/$pid/smaps_rollup
-                {tmux} kill-session -t bench"#
-            ));
-            println!("50 MB of {kind}, {name}: {figures}");
-        }
     }
 }
