@@ -38,6 +38,8 @@ fn a_registry_brings_in_prompts_history_and_limits() {
     assert_eq!((status.phase, status.max_agents, status.inbox.len()), (3, 3, 3));
     assert_eq!(world.view("P2-01").sha.unwrap().0, world.sh("git rev-parse --short HEAD"));
     assert_has(&world.sh("cat .swarm/tickets/KAN-6a.md"), "---\n---\nThe prompt of kan-6a-ask.");
+    assert_has(&world.ok("dispatch"), "no human wrote its verify `true`");
+    world.ok("approve P3-02");
     assert_has(&world.ok("dispatch"), "Can start on `swarmdeck start`: P3-02\n");
 }
 
