@@ -60,6 +60,10 @@ impl Swarm {
         let likeness =
             format!("{} {}", gist(cause), cause.lines().skip(1).last().unwrap_or_default()).trim_end().to_owned();
         if self.state.streak.0 != likeness {
+            // It is the inbox's only word on why the project has paused.
+            if self.has_streak() {
+                return false;
+            }
             self.state.streak = (likeness.clone(), Vec::new());
         }
         let (tickets, before) = (&mut self.state.streak.1, STREAK - 1);

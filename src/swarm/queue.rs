@@ -35,7 +35,9 @@ impl Swarm {
 
     pub(super) fn enqueue_ticket(&mut self, id: &TicketId, change: Change) {
         let parks_at = self.now + self.limits().park_after;
-        self.state.streak = Default::default();
+        if !self.has_streak() {
+            self.state.streak = Default::default();
+        }
         let (record, head) = (self.edit(id), change.head.clone());
         (record.stage, record.dossier.change) = (Stage::Landing, Some(change));
         record.run.iter_mut().for_each(|run| run.due = parks_at);

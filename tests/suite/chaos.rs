@@ -64,7 +64,7 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32) {
         assert!(
             std::time::Instant::now() < deadline,
             "stuck after {made} faults:\n{}{}",
-            world.sh("$DECK status | grep -v landed; $DECK inbox"),
+            world.sh("$DECK status | grep -v -e landed -e waiting; $DECK inbox"),
             world.sh("$DECK events | tail -30")
         );
         std::thread::sleep(Duration::from_millis(random.u64(..300)));

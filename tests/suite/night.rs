@@ -107,6 +107,19 @@ fn a_screen_that_no_rule_knows_is_unknown_and_one_that_a_rule_knows_is_a_dialog(
 }
 
 #[test]
+fn a_pause_stays_in_the_inbox_when_other_work_lands() {
+    let world = World::new("max_attempts = 1");
+    world.sh("mkfifo $OUT/go");
+    world.ticket("slow", "priority: 1", "read -r go < $OUT/go; touch a");
+    (0..3).for_each(|number| world.ticket(&format!("T{number}"), "", "exit 1"));
+    world.ok("start");
+    world.until(|status| status.inbox.iter().any(|it| it.title == "is paused"));
+    world.sh("echo > $OUT/go");
+    world.until_stage("slow", StageName::Landed);
+    assert_has(&world.ok("inbox"), "failed alike");
+}
+
+#[test]
 fn tickets_that_fail_alike_pause_the_project_once_and_keep_their_attempts() {
     let world = World::new("max_agents = 1\nmax_attempts = 1");
     (0..5).for_each(|number| {
