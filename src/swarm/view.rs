@@ -35,6 +35,8 @@ impl Swarm {
         };
         let cut_off = self.state.outage.as_ref().is_some_and(|(outage, _)| outage.needs_human);
         let landing_moves = |landing: &Landing| match landing.step {
+            // With no repair left to wait for, the next look at GitHub takes it further.
+            Step::Watching if landing.excuse.is_some() && !cut_off => !self.is_repairing(),
             _ if waits_on_human(landing) => false,
             Step::Reviewing => !self.reviews_due().is_empty(),
             Step::Watching | Step::Submitted | Step::Refused { .. } if cut_off => false,

@@ -133,7 +133,7 @@ fn the_terminal_is_restored_on_suspend_and_on_sigterm() {
 fn a_shell_opens_with_no_project_and_closes_with_its_program() {
     let world = World::new("");
     let (_outer, room) = world.terminal(100, 25, "cd ..; $DECK");
-    room.shows("not in a git repository");
+    room.shows("This folder is no project");
     room.keys("t").shows("typing");
     room.keys("echo $((6 * 7))\r").shows("42");
     room.keys("exit\r").shows("t opens a shell");
