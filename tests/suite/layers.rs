@@ -85,7 +85,8 @@ fn each_part_uses_only_what_it_may() {
             assert!(used == part || used == "model" || allowed.contains(&&*used), "{} uses {used}", file.display());
         }
         for word in IO.iter().filter(|_| PURE.contains(&part)) {
-            let starts_a_name = |(at, _): (usize, _)| !code[..at].ends_with(char::is_alphanumeric);
+            let starts_a_name =
+                |(at, _): (usize, _)| word.starts_with(':') || !code[..at].ends_with(char::is_alphanumeric);
             assert!(!code.match_indices(word).any(starts_a_name), "{} does IO with {word}", file.display());
         }
         assert!(part == "system" || !code.contains("target_os"), "{} differs by system", file.display());
