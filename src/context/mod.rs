@@ -99,30 +99,25 @@ impl Index {
         let words = query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         let words: Vec<_> = words.take(MAX_WORDS).map(|word| format!("\"{word}\"")).collect();
         ensure!(!words.is_empty(), "the query has no words. Say what to look for");
-        let find = |joint: &str| -> Result<Vec<Passage>> {
-            let mut query = self.db.prepare_cached(&format!(
-                "SELECT name, text FROM (SELECT rowid AS place, text, rank FROM passages WHERE passages MATCH ? ORDER BY rank LIMIT ?)
-                JOIN sources ON id = place / {PASSAGES_EACH} ORDER BY rank"
-            ))?;
-            let rows = query.query_map(params![words.join(joint), limit], |row| {
-                Ok(Passage { source: row.get(0)?, text: row.get(1)? })
-            })?;
-            Ok(rows.collect::<Result<_, _>>()?)
-        };
-        let mut found = find(" AND ")?;
+        let ranked = format!(
+            "SELECT name, text FROM (SELECT rowid AS place, text, rank FROM passages WHERE passages MATCH ? ORDER BY rank LIMIT ?)
+            JOIN sources ON id = place / {PASSAGES_EACH} ORDER BY rank"
+        );
+        let mut found = self.select(&ranked, &words.join(" AND "), limit)?;
+        // Of a script with no spaces, the index holds a whole run as one word.
         if found.is_empty() && !query.is_ascii() {
-            found = self.containing(query.trim(), limit)?;
+            let containing = format!(
+                "SELECT name, text FROM passages JOIN sources ON id = passages.rowid / {PASSAGES_EACH} WHERE instr(text, ?) LIMIT ?"
+            );
+            found = self.select(&containing, query.trim(), limit)?;
         }
-        if found.is_empty() { find(" OR ") } else { Ok(found) }
+        if found.is_empty() { self.select(&ranked, &words.join(" OR "), limit) } else { Ok(found) }
     }
 
-    /// For scripts with no spaces, of which the index holds a whole run as one word.
-    fn containing(&self, text: &str, limit: u32) -> Result<Vec<Passage>> {
-        let mut query = self.db.prepare_cached(&format!(
-            "SELECT name, text FROM passages JOIN sources ON id = passages.rowid / {PASSAGES_EACH} WHERE instr(text, ?) LIMIT ?"
-        ))?;
+    fn select(&self, sql: &str, sought: &str, limit: u32) -> Result<Vec<Passage>> {
+        let mut query = self.db.prepare_cached(sql)?;
         let rows =
-            query.query_map(params![text, limit], |row| Ok(Passage { source: row.get(0)?, text: row.get(1)? }))?;
+            query.query_map(params![sought, limit], |row| Ok(Passage { source: row.get(0)?, text: row.get(1)? }))?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
 

@@ -107,15 +107,18 @@ impl Project {
             Ok(Added { id: ticket.id.clone(), path, phase: ticket.phase, draft: ticket.draft })
         };
         let added = all[first..].iter().zip(texts).map(write).collect();
-        self.reload();
-        self.tickets_problem.iter().try_for_each(|problem| Err(eyre!("{problem}")))?;
+        self.reload_or_refuse()?;
         added
+    }
+
+    fn reload_or_refuse(&mut self) -> Result<()> {
+        self.reload();
+        self.tickets_problem.iter().try_for_each(|problem| Err(eyre!("{problem}")))
     }
 
     pub(super) fn edit(&mut self, patch: Patch, caller: &Caller) -> Result<Vec<Added>> {
         // The record of a broken file is its last good version, which must not be written over what the user saved.
-        self.reload();
-        self.tickets_problem.iter().try_for_each(|problem| Err(eyre!("{problem}")))?;
+        self.reload_or_refuse()?;
         let id = self.swarm.find(patch.id.as_deref().ok_or_else(|| eyre!("say which ticket, by its `id`"))?)?;
         let (record, by_human) = (&self.swarm.records()[&id], caller.may(Power::Own));
         ensure!(!record.stage.is_finished(), "{id} is finished. Draft a new ticket for further work");

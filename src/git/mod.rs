@@ -68,8 +68,9 @@ impl Git {
 
     /// For the user's own checkout, from which others are reached with [`Git::at`].
     pub fn guarded(self, patience: Duration) -> Self {
-        let hooks = self.objects().ok().and_then(|objects| objects.hooks_path()).map(|path| self.folder.join(path));
-        let home = self.objects().ok().map(|objects| (self.folder.clone(), objects.common_folder()));
+        let objects = self.objects().ok();
+        let hooks = objects.as_ref().and_then(Objects::hooks_path).map(|path| self.folder.join(path));
+        let home = objects.map(|objects| (self.folder.clone(), objects.common_folder()));
         Self { patience, hooks, home, ..self }
     }
 
@@ -115,13 +116,13 @@ impl Git {
     /// An agent that pointed its `.git` at a repository of its own could have git run programs outside its sandbox.
     fn check_pointer(&self) -> Result<()> {
         let Some((_, common)) = self.home.as_ref().filter(|(root, _)| *root != self.folder) else { return Ok(()) };
-        let own = self.objects()?.own_folder().canonicalize()?;
+        let (own, common) = (self.objects()?.own_folder().canonicalize()?, common.canonicalize()?);
         ensure!(
-            own.starts_with(common.canonicalize()?),
+            own.starts_with(&common),
             "{} is no longer a part of this repository. Run `git worktree repair`",
             self.folder.display()
         );
-        if self.is_ours && own != common.canonicalize()? {
+        if self.is_ours && own != common {
             ["index.lock", "HEAD.lock"].iter().for_each(|name| self.remove_if_dead(&own.join(name)));
         }
         Ok(())
