@@ -13,6 +13,7 @@ pub mod git;
 pub mod github;
 pub mod mcp;
 pub mod model;
+pub mod nomad;
 pub mod pane;
 pub mod project;
 pub mod remote;

@@ -15,6 +15,7 @@ use swarmdeck::{
     system::Home,
     telegram, tmux,
     tui::{self, Seat},
+    workspace::cluster,
 };
 
 fn main() -> ExitCode {
@@ -40,6 +41,8 @@ fn run() -> Result<ExitCode> {
         [_, "tmux", ..] => return tmux::run(&Home::find()?, &words[2..]),
         // There is one host for each pane, so it skips the argument parser and the memory that that takes.
         [_, "host"] => return pane::host::run().map(|()| ExitCode::SUCCESS),
+        [_, pane::proxy::COMMAND] => return cluster::run_proxy().map(|()| ExitCode::SUCCESS),
+        [_, "node", "--relay"] => return cluster::node::relay().map(|()| ExitCode::SUCCESS),
         [_, remote::RELAYED, encoded] => {
             let relayed = Relayed::arrive(encoded)?;
             return obey(Arguments::parse_from(relayed.words), Seat { is_remote: true, resumed: relayed.resumed });
@@ -70,6 +73,7 @@ fn obey(arguments: Arguments, seat: Seat) -> Result<ExitCode> {
         Some(Command::Mcp { read_only: true, .. }) => mcp::serve(client, Restraint::ReadOnly)?,
         Some(Command::Mcp { allow_approve: true, .. }) => mcp::serve(client, Restraint::Delegate)?,
         Some(Command::Mcp { .. }) => mcp::serve(client, Restraint::Orchestrator)?,
+        Some(Command::Node) => cluster::node::serve(&home)?,
         Some(Command::Demo { headless }) => demo::run(&home, headless)?,
         Some(Command::DemoAgent { prompt_file }) => demo::agent(&prompt_file)?,
         Some(command) => return cli::run(&client, command, arguments.json),

@@ -34,6 +34,8 @@ pub struct Agent {
 pub enum Duty {
     Write,
     Read,
+    /// It writes on a node, so neither it nor its sandbox need be installed here.
+    WriteElsewhere,
     /// It reads, and has MCP servers.
     Orchestrate,
 }
@@ -92,9 +94,11 @@ impl Agent {
             Self::spec(home, commands, name)
                 .is_ok_and(|(_, spec)| spec.command.first().is_some_and(|program| which(program).is_ok()))
         };
+        let elsewhere = duty == Duty::WriteElsewhere;
+        let which = |program: &str| if elsewhere { Ok(program.into()) } else { which(program) };
         let only_own = commands.agents.keys().next().filter(|_| commands.agents.len() == 1).map(String::as_str);
         let name = named.or(commands.agent.as_deref()).or_else(|| PRESETS.into_iter().find(installed)).or(only_own);
-        let name = name.ok_or_eyre(
+        let name = name.or(elsewhere.then_some(PRESETS[0])).ok_or_eyre(
             "none of codex, claude, gemini and opencode is on PATH. Install one, or set `agent` in .swarm/config.toml",
         )?;
         let (name, mut spec) = Self::spec(home, commands, name)?;
@@ -102,7 +106,7 @@ impl Agent {
             spec.command.first().ok_or_else(|| eyre!("the `command` of [agents.{name}] is empty. Name a program"))?;
         let program = which(program).map_err(|_| eyre!("the agent `{name}` runs `{program}`, which is not on PATH or not executable. Install it, or choose another `agent`"))?;
         let permission_args = match (&spec.sandbox, commands.permissions) {
-            _ if duty != Duty::Write => {
+            _ if matches!(duty, Duty::Read | Duty::Orchestrate) => {
                 let is_preset = spec.sandbox.is_some() || spec.interactive;
                 ensure!(
                     spec.read_only.is_some() || !is_preset,

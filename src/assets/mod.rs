@@ -20,7 +20,7 @@ macro_rules! built_in {
 
 const BUILT_IN: &[(&str, &str)] = built_in! {
     "": "agents/claude.toml" "agents/codex.toml" "agents/gemini.toml" "agents/opencode.toml"
-        "bots/claude.toml" "bots/codex.toml" "bots/copilot.toml" "bots/gemini.toml";
+        "bots/claude.toml" "bots/codex.toml" "bots/copilot.toml" "bots/gemini.toml" "job.hcl";
     "../../": "prompts/commit.md" "prompts/conflicts.md" "prompts/fix.md" "prompts/merge.md" "prompts/nudge.md"
         "prompts/pull-request.md" "prompts/redirect.md" "prompts/repair.md" "prompts/resume.md" "prompts/review.md"
         "prompts/chat.md" "prompts/design.md" "prompts/message.md" "prompts/orchestrator.md" "prompts/plan.md"
@@ -35,6 +35,10 @@ fn load(home: &Home, name: &str) -> Result<Option<(PathBuf, String)>> {
         return files::read_text(&path, MAX_FILE).map(|text| Some((path, text)));
     }
     Ok(BUILT_IN.iter().find(|(known, _)| *known == name).map(|(_, text)| (name.into(), (*text).to_owned())))
+}
+
+pub fn text(home: &Home, name: &str) -> Result<String> {
+    load(home, name)?.map(|(_, text)| text).ok_or_else(|| eyre!("there is no {name}"))
 }
 
 /// Those that are built in, without their endings.

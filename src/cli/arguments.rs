@@ -32,7 +32,7 @@ impl Arguments {
     pub fn needs(&self) -> Needs {
         match self.command {
             None | Some(Command::Attach { .. } | Command::Chat) => Needs::Screen,
-            Some(Command::Mcp { .. }) => Needs::Pipes,
+            Some(Command::Mcp { skill: false, .. }) => Needs::Session,
             _ => Needs::Terminal,
         }
     }
@@ -237,6 +237,8 @@ pub enum Command {
     Man,
     /// For an interactive agent's hooks: passes the JSON on standard input to its pane
     Hook,
+    /// For a Nomad job: serves one ticket on this node
+    Node,
     #[command(hide = true)]
     DemoAgent { prompt_file: PathBuf },
 }

@@ -89,6 +89,7 @@ pub fn run(client: &Client, command: Command, json: bool) -> Result<ExitCode> {
         | Command::Mcp { .. }
         | Command::Demo { .. }
         | Command::DemoAgent { .. }
+        | Command::Node
         | Command::Attach { .. }
         | Command::Shell { .. } => {
             bail!("this command is an interface of its own")

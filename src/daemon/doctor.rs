@@ -35,7 +35,9 @@ pub fn examine(
     let checked = preflight::check(home, project, &environment);
     let agents: Vec<_> = checked.iter().flat_map(|(agents, _)| agents).map(|agent| agent.name.clone()).collect();
     let mut findings = vec![finding("project", checked.map(|_| "git, the config and the tickets are in order".into()))];
+    let (nomad, environment) = super::environment::part_nomad(environment, project.filed_commands.uses_cluster());
     let workspace = Workspace {
+        nomad: nomad.into(),
         // It checks the user's own base, since nothing may have been fetched yet.
         commands: Commands { forge: None, ..project.filed_commands.clone() }.into(),
         environment: environment.into(),
@@ -51,11 +53,11 @@ pub fn examine(
     };
     move || {
         let mut confined = false;
-        for name in agents {
+        for name in &agents {
             let Ok(agent) = Agent::find(
                 &workspace.home,
                 &workspace.commands,
-                Some(&name),
+                Some(name),
                 Duty::Write,
                 &workspace.root,
                 &workspace.environment,
@@ -72,6 +74,10 @@ pub fn examine(
         }
         if findings[0].ok {
             findings.extend(checks(&workspace, confined, timeout));
+        }
+        if workspace.commands.uses_cluster() {
+            findings
+                .extend(workspace.examine_cluster(&agents).into_iter().map(|(what, result)| finding(&what, result)));
         }
         findings.push(finding("github", forge.and_then(|forge| reach_github(forge, &workspace))));
         let Room { memory: Memory { available, .. }, floor, disk_short, .. } = room;

@@ -7,14 +7,20 @@ use serde_json::json;
 use tokio::sync::OwnedMutexGuard;
 
 use super::{Mail, Mailbox, Project};
-use crate::{assets, github::GitHub, model::*, project::TicketFolder, workspace::Workspace};
+use crate::{
+    assets,
+    github::GitHub,
+    model::*,
+    project::TicketFolder,
+    workspace::{Workspace, cluster::Away},
+};
 
 /// All that an effect needs, as it stood when the effect began.
 pub struct Job {
     pub id: EffectId,
     pub place: Place,
     pub workspace: Workspace,
-    pub project_name: String,
+
     pub limits: Limits,
     pub machine: MachineSettings,
     /// For a check: the agents whose code it runs.
@@ -45,13 +51,21 @@ pub fn start(project: &mut Project, id: EffectId, machine: &MachineSettings, mai
             .collect(),
         _ => Vec::new(),
     };
+    let away = place.ticket().and_then(|id| {
+        let record = records.get(id)?;
+        Some(Away {
+            ticket: id.clone(),
+            branch: record.branch.clone().unwrap_or_default(),
+            seat: record.seat()?.clone(),
+        })
+    });
     let mut job = Job {
         github: project.github(machine, place == Place::GitHub),
         id,
         place,
-        workspace: project.workspace(),
+        workspace: Workspace { away, history_lines: machine.history_lines, ..project.workspace() },
         reserved: project.reserved.clone(),
-        project_name: project.name.clone(),
+
         limits: project.swarm.state().settings.limits.clone(),
         machine: machine.clone(),
         authors,
@@ -78,7 +92,14 @@ impl Job {
 
     fn carry_out(mut self, action: Action) -> Result<Outcome> {
         let workspace = &self.workspace;
+        let changes_files = matches!(
+            action,
+            Action::Prepare { .. } | Action::Collect { .. } | Action::Release { .. } | Action::Restore { .. }
+        );
+        let _still = self.place.ticket().filter(|_| changes_files).and_then(|id| workspace.hold_still(id));
         match action {
+            Action::Book { memory, near } => self.book(memory, near.as_ref()),
+            Action::Vacate { berth, rescue } => self.vacate(&berth, rescue),
             Action::Prepare { ticket, agent, branch, target, carry, undo } => {
                 // A missing agent is found out before anything is made.
                 self.agent(agent.as_ref().or(ticket.agent.as_ref()))?;

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use crate::{
     git::REDIRECTING_VARIABLES,
     model::{Commands, ProjectState},
+    nomad,
     pane::Pane,
     system::{Environment, Home, environment, process},
 };
@@ -39,6 +40,11 @@ pub fn cleaned(mut environment: Environment) -> Environment {
     let ours = |name: &str| OUR_TOKENS.contains(&name) || (name.starts_with("SWARMDECK_") && name != Home::VARIABLE);
     environment.retain(|name, _| !REDIRECTING_VARIABLES.contains(&name.as_str()) && !ours(name));
     environment
+}
+
+/// Nomad's variables, and the rest. A project that uses no cluster may have its own use for them.
+pub fn part_nomad(environment: Environment, on_cluster: bool) -> (Environment, Environment) {
+    environment.into_iter().partition(|(name, _)| on_cluster && name.starts_with(nomad::PREFIX))
 }
 
 /// After a restart: the runs' environment, with the tokens that the daemon was started with.
@@ -106,6 +112,7 @@ fn is_needed(name: &str, commands: &Commands) -> bool {
     let secret = NEEDED_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !is_of_a_terminal(name);
     secret
         || ["PATH", "HOME"].contains(&name)
+        || (commands.uses_cluster() && name.starts_with(nomad::PREFIX))
         || commands.orchestrator.as_ref().is_some_and(|it| it.env.iter().any(|own| own == name))
         || (name != "PWD"
             && commands.setup.iter().chain(&commands.verify).chain(&commands.on_done).chain(own_agents).any(named))

@@ -78,8 +78,7 @@ impl Job {
         let ticket = ticket
             .as_ref()
             .map(|(it, _)| json!({"id": it.id, "title": it.title, "prompt": it.prompt, "owns": it.owns}));
-        let values =
-            json!({"project": self.project_name, "text": text, "ticket": ticket, "fault": fault, "dialogue": dialogue});
+        let values = json!({"project": self.workspace.project_name, "text": text, "ticket": ticket, "fault": fault, "dialogue": dialogue});
         assets::render(&self.workspace.home, template, &values)
     }
 
@@ -93,8 +92,9 @@ impl Job {
                 headless: false,
                 ..question.invocation(&prompt, &prompt_file, &self.workspace.root, &git_dir)
             };
-            let (launch, types_prompt) = self.launch(&question.agent, question.name.clone(), &invocation)?;
-            self.open_and_prompt(launch, types_prompt.then_some(prompt))?;
+            let (launch, types_prompt) =
+                self.workspace.launch(&self.place, &question.agent, question.name.clone(), &invocation)?;
+            self.workspace.open_and_prompt(&self.place, self.id, launch, types_prompt.then_some(prompt))?;
         }
         self.report(Event::Opened(self.id, question.agent.label()));
         self.turn = None;

@@ -4,12 +4,12 @@ use std::{path::Path, time::Duration};
 
 use color_eyre::Result;
 
-use super::{effects::Job, follower::Follower, runs::ticket_variables};
+use super::{effects::Job, follower::Follower};
 use crate::{
     agent::{Agent, Invocation, Tools},
     model::{text::printable, *},
     pane::Manner,
-    workspace::Launch,
+    workspace::{Launch, ticket_variables},
 };
 
 /// The prompt comes on standard input, where no limit on arguments applies. The answer is kept apart from the noise.
@@ -64,11 +64,9 @@ impl Job {
             let prompt_file = workspace.write_prompt(self.id, &prompt)?;
             let git_dir = workspace.objects()?.common_folder();
             let invocation = question.invocation(&prompt, &prompt_file, &workspace.root, &git_dir);
-            let mut launch = self.launch(&question.agent, question.name.clone(), &invocation)?.0;
+            let mut launch = workspace.launch(&self.place, &question.agent, question.name.clone(), &invocation)?.0;
             launch.argv.splice(..0, ["/bin/sh", "-c", SCRIPT, "sh"].map(String::from));
-            launch
-                .variables
-                .extend(question.ticket.iter().flat_map(|(id, attempt)| ticket_variables(Some(id), *attempt)));
+            launch.variables.extend(ticket_variables(question.ticket.as_ref()));
             launch
                 .variables
                 .insert("SWARMDECK_ANSWER_FILE".into(), workspace.answer_file(self.id).to_string_lossy().into());

@@ -1,6 +1,7 @@
 //! The daemon joins the parts. One task owns all state, feeds events to the rules, stores what changed and starts
 //! the effects. It holds no policy and never waits for an effect.
 
+mod berths;
 mod collect;
 mod doctor;
 mod drafts;
@@ -151,7 +152,7 @@ impl Daemon {
             slots: self
                 .machine
                 .max_agents
-                .map(|all| all.saturating_sub(others().map(|swarm| swarm.slots_used()).sum())),
+                .map(|all| all.saturating_sub(others().map(|swarm| swarm.slots_used_here()).sum())),
             check_slots: Some(
                 self.machine.max_checks.max(1).saturating_sub(others().map(|swarm| swarm.checks_running()).sum()),
             ),

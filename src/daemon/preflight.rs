@@ -13,6 +13,7 @@ use crate::{
     git::{Git, Objects},
     github::{self, Access},
     model::*,
+    nomad::Nomad,
     project::Config,
     swarm::usual_routes,
     system::{Environment, Home, sandbox},
@@ -47,9 +48,24 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
         "the branch `swarm` keeps git from making branches under swarm/. Rename it with `git branch -m swarm NAME`"
     );
     git.check_identity()?;
+    // A name that does not resolve may be a passing fault.
+    if let Some(Err(error)) = commands.uses_cluster().then(|| Nomad::new(environment))
+        && !error.is::<Outage>()
+    {
+        return Err(error);
+    }
     let mut sandboxed = false;
     let mut find = |name: Option<&str>| {
-        let agent = Agent::find(home, commands, name, Duty::Write, &project.root, environment);
+        let routed = commands.routes.iter().find(|route| name.is_some() && route.agent.as_deref() == name);
+        let elsewhere = routed.and_then(|route| route.runner).unwrap_or(commands.runner) == Runner::Cluster;
+        let agent = Agent::find(
+            home,
+            commands,
+            name,
+            if elsewhere { Duty::WriteElsewhere } else { Duty::Write },
+            &project.root,
+            environment,
+        );
         agent.inspect(|agent| sandboxed |= agent.is_sandboxed()).map(|agent| agent.label())
     };
     // The default agent need not exist while no ticket uses it.

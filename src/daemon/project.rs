@@ -58,6 +58,7 @@ pub struct Project {
     environment: Arc<Environment>,
     /// The variables that only the orchestrator gets.
     pub reserved: Arc<Environment>,
+    nomad: Arc<Environment>,
     shared: Arc<Mutex<()>>,
     /// It holds the token, which is in memory only.
     pub github: Option<Arc<GitHub>>,
@@ -92,6 +93,7 @@ impl Project {
             home: home.clone(),
             environment: Arc::default(),
             reserved: Arc::default(),
+            nomad: Arc::default(),
             shared: Arc::default(),
             github: None,
             saved_state: stored.as_ref().map(|stored| stored.state.clone()),
@@ -121,6 +123,11 @@ impl Project {
             .orchestrator
             .as_ref()
             .map_or(&[][..], |orchestrator| &orchestrator.env);
+        // A ticket may still be on the cluster after the project has stopped using it.
+        let on_cluster = self.swarm.state().settings.commands.uses_cluster()
+            || self.swarm.records().values().any(|record| record.berth.is_some());
+        let (nomad, environment) = environment::part_nomad(environment, on_cluster);
+        self.nomad = nomad.into();
         let (reserved, shared) = environment.into_iter().partition(|(name, _)| names.contains(name));
         (self.reserved, self.environment) = (Arc::new(reserved), Arc::new(shared));
     }
@@ -141,6 +148,11 @@ impl Project {
         Workspace {
             home: self.home.clone(),
             project_key: self.key.clone(),
+            project_name: self.name.clone(),
+            nomad: self.nomad.clone(),
+            history_lines: MachineSettings::default().history_lines,
+            away: None,
+            is_node: false,
             commands: Arc::new(self.swarm.state().settings.commands.clone()),
             environment: self.environment.clone(),
             root: self.root.clone(),

@@ -5,6 +5,7 @@ mod changes;
 mod objects;
 mod remote;
 mod snapshot;
+mod transfer;
 mod worktree;
 
 use std::{
@@ -21,6 +22,7 @@ use color_eyre::{
 };
 pub use objects::Objects;
 pub use remote::Remote;
+pub use transfer::{Customs, State};
 
 use crate::{
     model::{

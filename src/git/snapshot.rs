@@ -10,6 +10,11 @@ use crate::model::Sha;
 impl Git {
     /// A commit of all files that are not ignored or `private`, whose parent is HEAD.
     pub fn snapshot(&self, private: &[String]) -> Result<Sha> {
+        let tree = self.tree_of_files(private)?;
+        self.run(&["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", "Work saved by swarmdeck", &tree]).map(Sha)
+    }
+
+    pub(super) fn tree_of_files(&self, private: &[String]) -> Result<String> {
         let real = self.objects()?.own_folder().join("index");
         let scratch = tempfile::tempdir()?;
         let index = scratch.path().join("index");
@@ -18,8 +23,7 @@ impl Git {
         std::fs::copy(&real, &index)?;
         File::options().write(true).open(&index)?.set_modified(modified)?;
         self.stage_all(private, Some(&index))?;
-        let tree = self.finish(self.command(&["write-tree"]).env("GIT_INDEX_FILE", &index))?;
-        self.run(&["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", "Work saved by swarmdeck", &tree]).map(Sha)
+        self.finish(self.command(&["write-tree"]).env("GIT_INDEX_FILE", &index))
     }
 
     /// Keeps a snapshot as `{prefix}N`, unless the last one there is the same. Returns the ref.

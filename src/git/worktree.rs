@@ -126,13 +126,20 @@ impl Git {
     }
 
     /// Commits what is uncommitted, and concludes a merge that is under way.
-    pub fn commit_all(&self, private: &[String], message: &str) -> Result<()> {
+    pub fn commit_all(&self, private: &[String], message: &str, hooks: bool) -> Result<()> {
         self.stage_all(private, None)?;
         let merging = self.objects()?.own_folder().join("MERGE_HEAD").exists();
         if merging
             || !self.output(&mut self.command(&["diff-index", "--cached", "--quiet", "HEAD", "--"]))?.status.success()
         {
-            self.run(&["commit", "--quiet", "--cleanup=whitespace", "-m", message])?;
+            self.run(&[
+                "commit",
+                "--quiet",
+                "--cleanup=whitespace",
+                if hooks { "--verify" } else { "--no-verify" },
+                "-m",
+                message,
+            ])?;
         }
         Ok(())
     }

@@ -32,9 +32,24 @@ pub enum Place {
     Radar,
 }
 
+impl Place {
+    pub fn ticket(&self) -> Option<&TicketId> {
+        if let Self::Ticket(id) = self { Some(id) } else { None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
+    /// Asks the cluster for room, best on the node `near`.
+    Book {
+        memory: u64,
+        near: Option<Node>,
+    },
+    Vacate {
+        berth: Berth,
+        rescue: bool,
+    },
     /// Makes the checkout, or saves it and catches it up with the target.
     Prepare {
         ticket: Arc<Ticket>,
@@ -202,6 +217,11 @@ pub enum Outcome {
     Exited {
         exit: Exit,
         tail: String,
+    },
+    Seated(Seat),
+    /// With why the node keeps its copy of the worktree, if it does.
+    Vacated {
+        kept: Option<String>,
     },
     Sent(Delivery),
     Vitals(Vitals),

@@ -40,6 +40,7 @@ pub struct Route {
     pub agent: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
+    pub runner: Option<super::Runner>,
     /// The agent that draws a design first.
     pub design: Option<String>,
 }

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use bytesize::ByteSize;
 use serde::{Deserialize, Serialize};
 
-use super::{Phase, TicketId, Trouble, text::list};
+use super::{Outage, Phase, TicketId, Trouble, text::list};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Hold {
@@ -44,6 +44,7 @@ pub enum Hold {
         floor: u64,
     },
     Disk(u64),
+    Cluster(Outage),
     Provider {
         agent: String,
         trouble: Trouble,
@@ -81,6 +82,7 @@ impl Hold {
             | Self::Syncing
             | Self::Fetching
             | Self::Paths { .. } => Scope::Ticket,
+            Self::Cluster(_) => Scope::Project,
             Self::NotStarted | Self::Paused | Self::Slots(_) | Self::Budget(_) | Self::Environment(_) => Scope::Project,
             Self::Provider { .. } | Self::Quota { .. } | Self::FirstAgent(_) => Scope::Provider,
             Self::MachineSlots | Self::Checks | Self::Memory { .. } | Self::Disk(_) => Scope::Machine,
@@ -90,6 +92,7 @@ impl Hold {
     /// Time or the machine ends it, with no event of the project's own.
     pub fn ends_by_itself(&self) -> bool {
         self.scope() == Scope::Machine
+            || matches!(self, Self::Cluster(refusal) if !refusal.needs_human)
             || matches!(self, Self::Provider { .. } | Self::Quota { .. } | Self::Fetching | Self::Groundwork(_))
     }
 
@@ -145,6 +148,7 @@ impl fmt::Display for Hold {
                     after(*wait)
                 )
             }
+            Self::Cluster(refusal) => write!(f, "waits for the cluster: {refusal}"),
             Self::FirstAgent(agent) => write!(f, "waits until the first {agent} is past its opening dialogs"),
             Self::Budget(why) => write!(f, "the day's {why}"),
             Self::Environment(names) => {

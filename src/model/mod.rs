@@ -2,6 +2,7 @@
 
 mod agent;
 mod alerts;
+mod berth;
 mod caller;
 mod decision;
 mod effect;
@@ -26,6 +27,7 @@ mod ticket;
 
 pub use agent::*;
 pub use alerts::*;
+pub use berth::*;
 pub use caller::*;
 pub use decision::*;
 pub use effect::*;

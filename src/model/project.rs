@@ -51,6 +51,8 @@ pub struct ProjectState {
     pub dossier: Dossier,
     /// Why GitHub does not answer, and how many times in a row it has not.
     pub outage: Option<(Outage, u32)>,
+    /// Why the cluster last gave no berth.
+    pub cluster: Option<Outage>,
     /// GitHub starts no jobs, for billing. They are run again from this time on.
     pub ci_refused: Option<jiff::Timestamp>,
     pub collisions: Vec<Collision>,

@@ -182,11 +182,11 @@ pub enum Stance {
     Remarks,
 }
 
-/// GitHub could not be asked.
+/// GitHub or the cluster could not be asked, or would not do it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outage {
     pub why: String,
-    /// When GitHub said to come back.
+    /// When to come back.
     pub until: Option<Timestamp>,
     /// Waiting will not end it.
     pub needs_human: bool,

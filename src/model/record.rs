@@ -22,6 +22,9 @@ pub struct Record {
     pub attempts: u32,
     pub spent: Spent,
     pub checkout: Option<Checkout>,
+    pub berth: Option<Berth>,
+    /// Where it last ran, if not on this machine.
+    pub node: Option<Node>,
     /// The branch made for it, which outlives a checkout until its work has landed.
     pub branch: Option<String>,
     /// The agent, while its process lives.
@@ -69,6 +72,8 @@ impl Record {
             attempts: 0,
             spent: Spent::default(),
             checkout: None,
+            berth: None,
+            node: None,
             branch: None,
             run: None,
             past: Vec::new(),
@@ -94,6 +99,14 @@ impl Record {
 
     pub fn mark_heard(&mut self, carrier: EffectId) {
         self.notes.iter_mut().filter(|note| note.carrier == Some(carrier)).for_each(|note| note.heard = true);
+    }
+
+    pub fn is_booking(&self) -> bool {
+        self.berth.as_ref().is_some_and(|berth| berth.seat.is_none())
+    }
+
+    pub fn seat(&self) -> Option<&Seat> {
+        self.berth.as_ref()?.seat.as_ref()
     }
 
     /// The version of the ticket that governs the work in flight.

@@ -111,6 +111,9 @@ pub struct Vitals {
     /// Of the process tree, less an interactive agent's own processes, whose spinner uses some.
     pub cpu: Duration,
     pub screen: String,
+    /// Its host is on a machine that cannot be reached, so nothing else here is known.
+    #[serde(default)]
+    pub cut_off: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -54,6 +54,11 @@ pub struct Commands {
     pub orchestrator: Option<Orchestrator>,
     pub routes: Vec<Route>,
     pub schedules: Vec<Schedule>,
+    pub runner: Runner,
+    /// The project's own template for a job on the cluster.
+    pub job: Option<String>,
+    /// How long a node may miss its heartbeats before its tickets go on elsewhere.
+    pub node_timeout: Duration,
     pub github: GitHubSettings,
     /// Found at `start`. With one, work reaches the base by pull request.
     pub forge: Option<Forge>,
@@ -83,6 +88,10 @@ impl Commands {
             (Some(forge), Target::Base) => format!("refs/remotes/{}/{}", forge.remote, self.base),
             _ => format!("refs/heads/{}", self.branch(target)),
         }
+    }
+
+    pub fn uses_cluster(&self) -> bool {
+        self.routes.iter().filter_map(|route| route.runner).chain([self.runner]).any(|runner| runner != Runner::Local)
     }
 
     pub fn has_ci(&self) -> bool {

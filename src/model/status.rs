@@ -64,6 +64,8 @@ pub struct TicketView {
     pub kind: Option<String>,
     pub agent: Option<String>,
     pub model: Option<String>,
+    /// Where it runs, if not on this machine.
+    pub node: Option<String>,
     /// Of its agent's process tree, in bytes.
     pub memory: Option<u64>,
     pub usage: Vec<Usage>,
@@ -203,7 +205,12 @@ impl TicketView {
     /// What there is to say beyond its stage.
     pub fn detail(&self) -> String {
         let attempt = (self.attempts > 1).then(|| format!("attempt {}", self.attempts));
-        let parts = [self.sha.as_ref().map(|sha| sha.short().to_owned()), attempt, self.reason.clone()];
+        let parts = [
+            self.sha.as_ref().map(|sha| sha.short().to_owned()),
+            attempt,
+            self.node.as_ref().map(|node| format!("on {node}")),
+            self.reason.clone(),
+        ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 }

@@ -97,16 +97,26 @@ impl Pane {
 
     /// Returns once the program runs. The environment and the command line are never written to disk by this.
     pub fn open(home: &Home, spec: &Spec, environment: &Environment) -> Result<Self> {
-        let pane = Self::new(home, &spec.label.key);
+        Self::start_host(home, &spec.label.key, "host", &(home, spec), environment)
+    }
+
+    pub fn start_host(
+        home: &Home,
+        key: &PaneKey,
+        word: &str,
+        orders: &impl serde::Serialize,
+        environment: &Environment,
+    ) -> Result<Self> {
+        let pane = Self::new(home, key);
         Home::make_private(&pane.folder)?;
         let mut command = home.command();
-        command.arg("host").env_clear().envs(environment).envs(home.variable()).current_dir("/");
+        command.arg(word).env_clear().envs(environment).envs(home.variable()).current_dir("/");
         let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
         let mut host = spawned.wrap_err_with(|| format!("cannot start {}", home.exe().display()))?;
         let (input, output) =
             host.stdin.take().zip(host.stdout.take()).ok_or_else(|| eyre!("the host has no pipes"))?;
         process::reap_later(host);
-        wire::write(input, &(home, spec))?;
+        wire::write(input, orders)?;
         let started: Result<(), String> =
             wire::read(&mut BufReader::new(output)).wrap_err("the pane's host ended at once")?;
         started.map(|()| pane).map_err(|why| eyre!(why))

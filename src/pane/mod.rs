@@ -6,6 +6,7 @@ pub mod host;
 mod journal;
 mod log;
 mod protocol;
+pub mod proxy;
 mod registry;
 
 pub use client::{Pane, Session};

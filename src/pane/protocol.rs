@@ -64,6 +64,13 @@ pub struct Info {
     pub argv: Vec<String>,
 }
 
+impl Info {
+    /// Its program is on another machine.
+    pub fn is_proxy(&self) -> bool {
+        self.pid == self.host_pid
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {

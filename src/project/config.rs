@@ -16,6 +16,7 @@ use crate::{
 };
 
 const MAX_FILE: ByteSize = ByteSize::mib(1);
+const NODE_TIMEOUT: std::time::Duration = std::time::Duration::from_mins(2);
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -54,6 +55,10 @@ pub struct Config {
     protected: Globs,
     screenshots: Globs,
     allow_secrets: Globs,
+    runner: Option<AnyCase<Runner>>,
+    node_timeout: Option<Span>,
+    #[serde(skip)]
+    job: Option<String>,
     github: Option<bool>,
     remote: Option<String>,
     require_ci: Option<bool>,
@@ -73,7 +78,9 @@ impl Config {
 
     /// None if there is no such file.
     pub fn load(root: &Path) -> Result<Option<Self>> {
-        load(&Self::path(root))
+        let path = super::folder(root).join("job.hcl");
+        let job = path.exists().then(|| files::read_text(&path, MAX_FILE)).transpose()?;
+        Ok(load(&Self::path(root))?.map(|config| Self { job, ..config }))
     }
 
     pub fn settings(self, default_base: impl FnOnce() -> String) -> Settings {
@@ -122,6 +129,9 @@ impl Config {
                 merge_method: self.merge_method.map(|method| method.0),
             },
             forge: None,
+            runner: self.runner.map(|runner| runner.0).unwrap_or_default(),
+            job: self.job,
+            node_timeout: self.node_timeout.map_or(NODE_TIMEOUT, |span| span.0),
             context: self.context,
             orchestrator: self.orchestrator.map(Into::into),
             routes: self.routes.into_iter().map(Into::into).collect(),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::Deserialize;
 
-use super::values::{Globs, Span, one_or_many, unless_blank};
+use super::values::{AnyCase, Globs, Span, one_or_many, unless_blank};
 use crate::model::*;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
@@ -38,12 +38,21 @@ pub(super) struct RouteTable {
     model: Option<String>,
     effort: Option<String>,
     design: Option<String>,
+    runner: Option<AnyCase<Runner>>,
 }
 
 impl From<RouteTable> for Route {
     fn from(table: RouteTable) -> Self {
         let [agent, model, effort, design] = [table.agent, table.model, table.effort, table.design].map(unless_blank);
-        Self { kinds: table.kind, paths: table.paths.0, agent, model, effort, design }
+        Self {
+            kinds: table.kind,
+            paths: table.paths.0,
+            agent,
+            model,
+            effort,
+            runner: table.runner.map(|runner| runner.0),
+            design,
+        }
     }
 }
 

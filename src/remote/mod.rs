@@ -1,5 +1,7 @@
 //! `--host`: the same command line, run by the swarmdeck on a server through the user's own `ssh`.
 
+mod mcp;
+
 use std::{
     io::{IsTerminal, stdin, stdout},
     path::PathBuf,
@@ -49,12 +51,12 @@ impl FromStr for Host {
 /// What a command needs of the terminal.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Needs {
-    /// Its bytes pass as they are.
-    Pipes,
     /// A terminal, if there is one. It may have acted, so it is never run twice.
     Terminal,
     /// It only shows what is there, so it is opened again after a drop.
     Screen,
+    /// MCP, whose session outlasts a drop.
+    Session,
 }
 
 /// It travels as base64, which no shell on the way can read anything into.
@@ -92,19 +94,25 @@ impl Relayed {
 /// `tidy` takes the terminal out of the modes in which a dropped screen has left it.
 pub fn run(host: &Host, words: Vec<String>, needs: Needs, tidy: fn()) -> Result<ExitCode> {
     let Host { name, folder } = host;
-    let has_terminal = needs != Needs::Pipes && stdin().is_terminal() && stdout().is_terminal();
+    let has_terminal = needs != Needs::Session && stdin().is_terminal() && stdout().is_terminal();
     let (mut relayed, mut pause) = (Relayed { words, resumed: false, folder: folder.clone() }, Duration::ZERO);
+    let ended = |ssh: &mut Child| match ssh.wait()?.code() {
+        Some(NOT_FOUND) => bail!("swarmdeck is not on the PATH of your login shell on {name}. Install it there"),
+        code => Ok(code.filter(|code| *code != SSH_FAILED).map(|code| ExitCode::from(code as u8))),
+    };
     loop {
         let mut ssh = Command::new("ssh");
         ssh.args(SSH_OPTIONS).args(if has_terminal { &["-t", "-o", "LogLevel=ERROR"][..] } else { &["-T"] });
-        let mut ssh =
-            ssh.args(["--", name, &relayed.shell_line()?]).spawn().wrap_err("cannot run ssh. Install OpenSSH")?;
+        ssh.args(["--", name, &relayed.shell_line()?]);
+        if needs == Needs::Session {
+            return mcp::relay(ssh, ended);
+        }
+        let mut ssh = ssh.spawn().wrap_err("cannot run ssh. Install OpenSSH")?;
         let was_up = has_terminal && comes_up(&mut ssh)?;
-        match ssh.wait()?.code() {
-            Some(NOT_FOUND) => bail!("swarmdeck is not on the PATH of your login shell on {name}. Install it there"),
-            Some(code) if code != SSH_FAILED => return Ok(ExitCode::from(code as u8)),
-            _ => was_up.then(tidy),
-        };
+        if let Some(code) = ended(&mut ssh)? {
+            return Ok(code);
+        }
+        was_up.then(tidy);
         if needs != Needs::Screen || !(was_up || relayed.resumed) {
             bail!(
                 "ssh could not reach {name}, or lost it. Try `ssh {name}`, and look at `status` before you repeat a change"

@@ -78,6 +78,7 @@ impl Swarm {
         let on_github = self.landing(subject).is_some_and(|landing| self.by_pull(landing));
         let unsettled = |effect: &Effect| match effect.action {
             Action::File(_) => true,
+            Action::Book { .. } | Action::Vacate { .. } => false,
             _ => (effect.place == place && !effect.action.is_run()) || (on_github && effect.place == Place::GitHub),
         };
         (checking || !landing) && !self.pending.values().any(unsettled)

@@ -105,6 +105,12 @@ impl Swarm {
         self.wind_down(id, Stage::Waiting(brief), Clearing::Nothing);
     }
 
+    pub(super) fn restart_lost(&mut self, id: &TicketId, brief: Brief) {
+        let on_node = self.records[id].seat().map(|seat| format!(" on {}", seat.node.name)).unwrap_or_default();
+        self.vacate(id, true);
+        self.restart_for_free(id, brief, &format!("its pane{on_node} was lost"));
+    }
+
     /// Ends a working agent, to be resumed when whatever holds it is over.
     pub(super) fn suspend(&mut self, id: &TicketId) {
         self.wind_down(id, Stage::Waiting(Brief::Resume(INTERRUPTED.into())), Clearing::Nothing);

@@ -95,12 +95,14 @@ impl Swarm {
             .filter(|(outage, _)| outage.needs_human)
             .map(|(outage, _)| ("waits for GitHub".to_owned(), outage.why.clone()));
         let billing = self.state.ci_refused.map(|_| ("waits for CI".to_owned(), "GitHub starts no jobs, for billing. Mend that, and they run again by themselves, or at once on `start`.".to_owned()));
+        let cluster = self.cluster_refusal().filter(|refusal| refusal.needs_human);
+        let cluster = cluster.map(|refusal| ("waits for the cluster".to_owned(), refusal.why.clone()));
         let subject = Subject::Phase(self.open_phase());
         let whole = move |(title, why): (String, String)| Decision {
             id: "the project".into(),
             ..decision(subject.clone(), DecisionKind::Project, &title, &why, &[Start])
         };
-        streak.into_iter().chain(lost).chain(providers).chain(outage).chain(billing).map(whole)
+        streak.into_iter().chain(lost).chain(providers).chain(outage).chain(cluster).chain(billing).map(whole)
     }
 
     fn phase_decision(&self) -> Option<Decision> {

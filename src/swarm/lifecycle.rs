@@ -19,6 +19,10 @@ impl Swarm {
             (record.conversation, record.dossier.summary) = Default::default();
         }
         (record.stage, record.keeps_paths, record.announced) = (Stage::Preparing(brief), true, false);
+        let node = record.seat().map(|seat| seat.node.clone());
+        if std::mem::replace(&mut record.node, node) != record.node {
+            record.conversation.iter_mut().for_each(|conversation| conversation.unresumable = true);
+        }
         let action = Action::Prepare {
             ticket: record.terms().clone(),
             agent: record.agent.clone(),
@@ -32,6 +36,8 @@ impl Swarm {
 
     pub(super) fn ticket_effect_finished(&mut self, id: &TicketId, action: Action, outcome: Outcome) {
         match (action, outcome) {
+            (Action::Book { .. }, outcome) => self.booked(id, outcome),
+            (Action::Vacate { berth, .. }, Outcome::Vacated { kept }) => self.vacated(id, &berth, kept),
             (action, Outcome::Prepared { path, branch, conflicts }) => {
                 let (record, is_clean) = (self.edit(id), conflicts.is_empty());
                 (record.checkout, record.branch) = (Some(Checkout { path: path.clone(), conflicts }), Some(branch));
@@ -88,7 +94,7 @@ impl Swarm {
         let Stage::SettingUp(brief) = record.stage.clone() else { return };
         match exit {
             Exit::Code(0) => self.brief_agent(id, brief),
-            Exit::Lost => self.restart_for_free(id, brief, "its pane was lost"),
+            Exit::Lost => self.restart_lost(id, brief),
             // It worked before the agent's changes, so the agent is the one to mend it.
             _ if self.records[id].attempts > 0 => self.brief_agent(id, brief),
             _ => self.hold_for_human(id, with_output(format!("setup (`{command}`) {exit}"), tail)),
@@ -155,6 +161,9 @@ impl Swarm {
         self.cancel(&Place::Ticket(id.clone()), |action| matches!(action, Action::Probe(_)));
         let Some(run) = self.edit(id).run.take() else { return };
         self.learn_peak(run.id, exit == Exit::Code(0));
+        if exit == Exit::Lost && !self.records[id].stage.is_at_work() {
+            self.vacate(id, true);
+        }
         let record = self.edit(id);
         // After a claim the work speaks for itself, and a later red gate starts a new run.
         if !matches!(record.stage, Stage::Working | Stage::Asking(_)) {
@@ -164,7 +173,7 @@ impl Swarm {
         let again = Brief::Resume(INTERRUPTED.into());
         match exit {
             Exit::Lost if matches!(record.stage, Stage::Asking(_)) => {}
-            Exit::Lost => self.restart_for_free(id, again, "its pane was lost"),
+            Exit::Lost => self.restart_lost(id, again),
             _ if interactive && !run.engaged && assignment.resume.is_some() => {
                 record.conversation.iter_mut().for_each(|conversation| conversation.unresumable = true);
                 self.restart_for_free(id, again, "its conversation could not be resumed");
@@ -199,7 +208,9 @@ impl Swarm {
     /// Ends all that runs for a ticket, and saves its checkout before anything else can happen to it.
     pub(super) fn wind_down(&mut self, id: &TicketId, stage: Stage, clearing: Clearing) {
         self.withdraw(&Subject::Ticket(id.clone()));
-        self.cancel(&Place::Ticket(id.clone()), |action| !matches!(action, Action::End(_) | Action::Release { .. }));
+        self.cancel(&Place::Ticket(id.clone()), |action| {
+            !matches!(action, Action::End(_) | Action::Release { .. } | Action::Vacate { .. })
+        });
         let record = self.edit(id);
         let may_have_checkout = record.checkout.is_some() || matches!(record.stage, Stage::Preparing(_));
         record.keeps_paths &= stage.is_in_flight();

@@ -31,7 +31,7 @@ impl Swarm {
     /// What the agents that are starting or at work have yet to take.
     pub fn reserved(&self) -> u64 {
         let peak = self.expected_peak();
-        let growing = self.records.values().filter(|record| record.stage.is_at_work());
+        let growing = self.records.values().filter(|record| record.stage.is_at_work() && record.berth.is_none());
         growing.map(|record| peak.saturating_sub(self.memory_of(record))).sum()
     }
 
@@ -76,8 +76,13 @@ impl Swarm {
         if memory.available >= floor || ending || self.relieved.is_some_and(|at| self.now < at + RELIEF) {
             return;
         }
-        let open: Vec<_> =
-            self.ranking.iter().rev().map(|id| &self.records[id]).filter(|record| record.run.is_some()).collect();
+        let open: Vec<_> = self
+            .ranking
+            .iter()
+            .rev()
+            .map(|id| &self.records[id])
+            .filter(|record| record.run.is_some() && record.berth.is_none())
+            .collect();
         let idle = open.iter().find(|record| matches!(record.stage, Stage::Landing | Stage::Asking(_)));
         // The last agent is left until the machine is about to fail, since stopping it helps no other.
         let may_stop = open.len() > 1 || memory.available < floor / 4;

@@ -6,6 +6,7 @@
 mod answer;
 mod baseline;
 mod batch;
+mod berths;
 mod budget;
 mod ci;
 mod errands;
@@ -151,6 +152,7 @@ impl Swarm {
         self.look_at_github();
         self.close_issues();
         self.schedule();
+        self.vacate_unused();
         self.advance_errands();
         self.scan();
         self.send_notices();
@@ -168,6 +170,7 @@ impl Swarm {
             .chain(refused)
             .chain(holds)
             .chain(self.next_scan)
+            .chain(self.cluster_wake())
             .chain(self.next_look_at_github())
             .chain(self.next_schedule())
             .chain(self.next_digest())

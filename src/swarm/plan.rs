@@ -29,6 +29,11 @@ impl Swarm {
     pub fn load_tickets(&mut self, files: &[Arc<Ticket>]) -> Result<(), GraphFault> {
         self.check_tickets(files)?;
         let staying: HashSet<_> = self.with_kept(files).iter().map(|ticket| ticket.id.clone()).collect();
+        let leaving =
+            self.records.values().filter(|record| record.berth.is_some() && !staying.contains(&record.ticket.id));
+        for id in leaving.map(|record| record.ticket.id.clone()).collect::<Vec<_>>() {
+            self.vacate(&id, false);
+        }
         self.changes.records.extend(self.records.extract_if(.., |id, _| !staying.contains(id)).map(|(id, _)| id));
         for ticket in files {
             match self.records.get(&ticket.id) {
@@ -92,6 +97,7 @@ impl Swarm {
         if self.state.outage.as_ref().is_some_and(|(outage, _)| outage.needs_human) {
             self.state.outage = None;
         }
+        self.state.cluster = None;
         self.lookout.has_looked &= self.state.mode == Mode::Started;
         self.state.ci_refused = self.state.ci_refused.map(|_| self.now);
         self.retry_refused(|_| true);

@@ -13,6 +13,9 @@ const MACHINE_RECHECK: Duration = Duration::from_secs(2);
 struct Taken<'a> {
     open_phase: Phase,
     slots: u32,
+    /// Those of them that are on this machine.
+    here: u32,
+    booking: bool,
     setups: u32,
     /// Memory that is promised and not taken yet, and what one more agent would add.
     reserved: u64,
@@ -21,15 +24,23 @@ struct Taken<'a> {
     owners: Vec<(&'a Ticket, &'a Stage)>,
 }
 
+struct Admission<'a> {
+    /// None leaves the choice to the ticket and the config.
+    agent: Option<&'a AgentLabel>,
+    away: bool,
+}
+
 impl Swarm {
     pub(super) fn schedule(&mut self) {
         if self.state.mode != Mode::Started || self.slots_used() >= self.limits().max_agents {
             return;
         }
         let (mut admitted, mut groundwork, mut untold) = (Vec::new(), Vec::new(), Vec::new());
-        for (id, agent) in self.decide(self.state.mode) {
-            match agent {
-                Ok(agent) => admitted.push((id.clone(), agent.map(|agent| agent.name.clone()))),
+        for (id, admission) in self.decide(self.state.mode) {
+            match admission {
+                Ok(Admission { agent, away }) => {
+                    admitted.push((id.clone(), agent.map(|agent| agent.name.clone()), away))
+                }
                 Err(Hold::Groundwork(_)) => groundwork.push(id.clone()),
                 Err(hold) if hold.needs_human() && !self.records[id].announced => untold.push((id.clone(), hold)),
                 Err(_) => {}
@@ -37,9 +48,13 @@ impl Swarm {
         }
         groundwork.iter().take(self.limits().max_agents as usize).for_each(|id| self.lay_groundwork(id));
         self.announce(untold);
-        for (id, agent) in admitted {
-            self.edit(&id).agent = agent;
-            self.prepare(&id);
+        for (id, agent, away) in admitted {
+            if !away || self.records[&id].seat().is_some() {
+                self.edit(&id).agent = agent;
+                self.prepare(&id);
+            } else if self.records[&id].berth.is_none() {
+                self.book(&id);
+            }
         }
     }
 
@@ -63,14 +78,16 @@ impl Swarm {
 
     /// Every ticket that wants to start, best first, with what holds it. Those with no hold can all start together.
     pub fn admissions(&self, mode: Mode) -> impl Iterator<Item = (&TicketId, Option<Hold>)> {
-        self.decide(mode).map(|(id, agent)| (id, agent.err()))
+        self.decide(mode).map(|(id, admission)| (id, admission.err()))
     }
 
-    fn decide(&self, mode: Mode) -> impl Iterator<Item = (&TicketId, Result<Option<&AgentLabel>, Hold>)> {
+    fn decide(&self, mode: Mode) -> impl Iterator<Item = (&TicketId, Result<Admission<'_>, Hold>)> {
         let at_work = self.records.values().filter(|record| record.stage.is_at_work());
         let mut taken = Taken {
             open_phase: self.open_phase(),
             slots: self.slots_used(),
+            here: self.slots_used_here(),
+            booking: self.records.values().any(Record::is_booking),
             setups: self.checks_running(),
             reserved: self.reserved() + self.room.promised,
             peak: self.expected_peak(),
@@ -87,16 +104,33 @@ impl Swarm {
         let mut wanting: Vec<_> = wanting.collect();
         wanting.sort_by_key(|record| (record.spent.troubles, !record.keeps_paths));
         wanting.into_iter().map(move |record| {
-            let agent =
-                self.hold(record, mode, &taken).map_or_else(|| self.choose_agent(record.terms(), &taken.agents), Err);
-            if let Ok(agent) = &agent {
-                (taken.slots, taken.setups, taken.reserved) =
-                    (taken.slots + 1, taken.setups + 1, taken.reserved + taken.peak);
+            let admission = self.hold(record, mode, &taken).map_or_else(|| self.admit(record, &taken), Err);
+            if let Ok(Admission { agent, away }) = admission {
+                taken.slots += 1;
+                taken.booking |= away && record.berth.is_none();
+                if !away {
+                    (taken.here, taken.setups, taken.reserved) =
+                        (taken.here + 1, taken.setups + 1, taken.reserved + taken.peak);
+                }
                 taken.agents.extend(agent.map(|agent| agent.name.as_str()));
                 taken.owners.push((&record.ticket, &Stage::Working));
             }
-            (&record.ticket.id, agent)
+            (&record.ticket.id, admission)
         })
+    }
+
+    /// Where it runs and with which agent, once nothing about the ticket or the project holds it.
+    fn admit(&self, record: &Record, taken: &Taken) -> Result<Admission<'_>, Hold> {
+        let away = record.berth.is_some()
+            || match (self.runner_of(record.terms()), self.machine_hold(taken)) {
+                (Runner::Cluster, _) | (Runner::Overflow, Some(Hold::MachineSlots | Hold::Memory { .. })) => {
+                    self.cluster_hold(taken.booking).map_or(Ok(true), Err)?
+                }
+                (_, hold) => hold.map_or(Ok(false), Err)?,
+            };
+        // Its worktree is here wherever it runs.
+        self.room.disk_short.filter(|_| record.checkout.is_none()).map_or(Ok(()), |free| Err(Hold::Disk(free)))?;
+        Ok(Admission { agent: self.choose_agent(record.terms(), &taken.agents)?, away })
     }
 
     /// The one place that says why a run cannot start.
@@ -118,23 +152,23 @@ impl Swarm {
                         .filter(|_| self.state.mode == Mode::Started)
                         .map(|task| Hold::Groundwork(task.to_string()))
                 };
-                self.day_budget_hold().or_else(groundwork).or_else(|| self.machine_hold(record, taken))
+                self.day_budget_hold().or_else(groundwork)
             }
         }
     }
 
-    fn machine_hold(&self, record: &Record, taken: &Taken) -> Option<Hold> {
-        let Room { memory: Memory { available, .. }, floor, slots, check_slots, disk_short, .. } = self.room;
+    fn machine_hold(&self, taken: &Taken) -> Option<Hold> {
+        let Room { memory: Memory { available, .. }, floor, slots, check_slots, .. } = self.room;
         // One agent alone needs only the floor, or a high peak would stop the project for good.
-        let needed = if taken.slots == 0 && taken.reserved == 0 { 0 } else { taken.reserved + taken.peak };
-        if slots.is_some_and(|slots| taken.slots >= slots) {
+        let needed = if taken.here == 0 && taken.reserved == 0 { 0 } else { taken.reserved + taken.peak };
+        if slots.is_some_and(|slots| taken.here >= slots) {
             Some(Hold::MachineSlots)
         } else if available.saturating_sub(needed) < floor {
             Some(Hold::Memory { available, needed, floor })
         } else if self.commands().setup.is_some() && check_slots.is_some_and(|slots| taken.setups >= slots) {
             Some(Hold::Checks)
         } else {
-            disk_short.filter(|_| record.checkout.is_none()).map(Hold::Disk)
+            None
         }
     }
 
@@ -144,7 +178,9 @@ impl Swarm {
             matches!(effect.action, Action::Check { .. })
                 || (self.commands().setup.is_some() && matches!(effect.action, Action::Prepare { .. }))
         };
-        self.pending.values().filter(counts).count() as u32
+        let is_here =
+            |effect: &&Effect| !matches!(&effect.place, Place::Ticket(id) if self.records[id].berth.is_some());
+        self.pending.values().filter(counts).filter(is_here).count() as u32
     }
 
     fn ticket_hold(&self, record: &Record, mode: Mode, taken: &Taken) -> Option<Hold> {
@@ -222,23 +258,35 @@ impl Swarm {
 
     /// Agents that are starting, working, being checked while they stay open, or being ended.
     pub fn slots_used(&self) -> u32 {
+        self.slots_used_by(|_| true)
+    }
+
+    pub fn slots_used_here(&self) -> u32 {
+        self.slots_used_by(|record| record.node.is_none())
+    }
+
+    fn slots_used_by(&self, chosen: impl Fn(&Record) -> bool) -> u32 {
         let checked = |record: &Record| {
             record.stage == Stage::Landing
                 && record.run.is_some()
                 && self.landing_of(&record.ticket.id).is_some_and(|landing| !super::queue::waits_on_human(landing))
         };
         let ending = self.pending.values().filter(|effect| match (&effect.place, &effect.action) {
-            (Place::Ticket(id), Action::End(_)) => !uses_slot(&self.records[id]),
+            (Place::Ticket(id), Action::End(_)) => !uses_slot(&self.records[id]) && chosen(&self.records[id]),
             _ => false,
         });
-        (self.records.values().filter(|record| uses_slot(record) || checked(record)).count() + ending.count()) as u32
+        (self.records.values().filter(|record| (uses_slot(record) || checked(record)) && chosen(record)).count()
+            + ending.count()) as u32
     }
 
     /// No event says that the machine has room again.
     pub(super) fn machine_recheck(&self) -> Option<Timestamp> {
         let has_slot = self.state.mode == Mode::Started && self.slots_used() < self.limits().max_agents;
-        let held =
-            || self.admissions(Mode::Started).any(|(_, hold)| hold.is_some_and(|hold| hold.scope() == Scope::Machine));
+        let held = || {
+            self.admissions(Mode::Started).any(|(_, hold)| {
+                hold.is_some_and(|hold| hold.scope() == Scope::Machine || matches!(hold, Hold::Cluster(_)))
+            })
+        };
         let queued = self.state.lost_variables.is_empty()
             && self.active().is_none()
             && self.state.landings.iter().any(|landing| landing.step == Step::Queued);

@@ -144,6 +144,10 @@ impl Swarm {
         };
         let unchecked = landed.is_some_and(|landed| landed.unchecked);
         let reason = (hold.map(Hold::to_string))
+            .or_else(|| {
+                let refusal = self.state.cluster.clone().map(|refusal| Hold::Cluster(refusal).to_string());
+                record.is_booking().then(|| refusal.unwrap_or("the cluster is finding it a node".into()))
+            })
             .or_else(|| ticket_decision(record).map(|decision| gist(&decision.evidence)))
             .or_else(|| landing.and_then(|landing| landing.refusal.clone()))
             .or_else(|| {
@@ -184,6 +188,7 @@ impl Swarm {
                 _ => None,
             }),
             pane: record.run.as_ref().map(|run| run.id).or(check).map(|run| PaneKey::of_run(project_key, run)),
+            node: record.seat().map(|seat| seat.node.name.clone()),
             memory: Some(self.memory_of(record)).filter(|bytes| *bytes > 0),
             usage: record.usage.clone(),
             started: record.started,

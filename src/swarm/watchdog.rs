@@ -56,6 +56,9 @@ impl Swarm {
         let (now, stall_after) = (self.now, self.limits().stall_after);
         let record = self.edit(id);
         let Some(run) = record.run.as_mut().filter(|run| !run.activity.needs_human()) else { return };
+        if vitals.cut_off {
+            return run.due = now + START_PATIENCE;
+        }
         let computed = vitals.cpu.saturating_sub(std::mem::replace(&mut run.cpu, vitals.cpu));
         let interactive = run.agent.as_ref().is_some_and(|agent| agent.interactive);
         if let Some(ago) = vitals.typed_ago.filter(|ago| *ago < TYPING_GRACE) {

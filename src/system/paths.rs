@@ -102,6 +102,11 @@ impl Home {
         self.state.join("worktrees").join(project_key)
     }
 
+    /// On a node: the repository that a project's allocations share.
+    pub fn cache(&self, project_key: &str) -> PathBuf {
+        self.state.join("cache").join(project_key)
+    }
+
     /// The index of a project's notes.
     pub fn context(&self, project_key: &str) -> PathBuf {
         self.state.join("context").join(format!("{project_key}.db"))

@@ -49,12 +49,21 @@ pub fn spawn_in_session(command: &mut Command, controlling_terminal: bool) -> io
 
 /// Runs a program with no terminal and no input. Past the limit, it is killed with its whole group.
 pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<std::process::Output> {
-    use std::{io::Seek, process::Stdio, sync::mpsc};
+    use std::{io::Seek, process::Stdio};
     // Files and not pipes, so that a child that it leaves behind cannot keep the reading from ending.
     let mut files = [tempfile::tempfile()?, tempfile::tempfile()?];
     command.stdin(Stdio::null()).stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
+    let status = status_within(command, limit)?;
+    let [stdout, stderr] = files.each_mut().map(|file| {
+        let mut bytes = Vec::new();
+        file.rewind().and_then(|()| io::Read::read_to_end(file, &mut bytes)).map(|_| bytes)
+    });
+    Ok(std::process::Output { status, stdout: stdout?, stderr: stderr? })
+}
+
+pub fn status_within(command: &mut Command, limit: Duration) -> io::Result<std::process::ExitStatus> {
     let mut child = spawn_in_session(command, false)?;
-    let (group, (sender, exit)) = (rustix::process::Pid::from_child(&child), mpsc::channel());
+    let (group, (sender, exit)) = (rustix::process::Pid::from_child(&child), std::sync::mpsc::channel());
     std::thread::spawn(move || sender.send(child.wait()));
     let Ok(status) = exit.recv_timeout(limit) else {
         // git removes its lock files on the first of these.
@@ -67,11 +76,7 @@ pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<std::
             format!("it ran for over {}", humantime::format_duration(limit)),
         ));
     };
-    let [stdout, stderr] = files.each_mut().map(|file| {
-        let mut bytes = Vec::new();
-        file.rewind().and_then(|()| io::Read::read_to_end(file, &mut bytes)).map(|_| bytes)
-    });
-    Ok(std::process::Output { status: status?, stdout: stdout?, stderr: stderr? })
+    status
 }
 
 /// If the kernel must kill, it takes this process or one of its later descendants, and spares the hosts and the daemon.

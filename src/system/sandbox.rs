@@ -56,6 +56,15 @@ impl Confinement<'_> {
             (Access::Read, self.read_only.clone()),
             (Access::Write, self.writable.clone()),
             (Access::None, vec![self.hidden.to_owned()]),
+            // On a node, the repository lies in there.
+            (
+                Access::Read,
+                self.read_only
+                    .iter()
+                    .filter(|path| path.starts_with(self.hidden) && *path != self.hidden)
+                    .cloned()
+                    .collect(),
+            ),
             (Access::Write, vec![self.checkout.to_owned()]),
             (Access::Read, vec![pointer]),
         ];

@@ -21,6 +21,18 @@ pub fn connect(path: &Path) -> io::Result<UnixStream> {
     by_short_path(path, |path| UnixStream::connect(path))
 }
 
+/// Copies until the end, and holds nothing back.
+pub fn splice(mut from: impl io::Read, mut to: impl io::Write) -> io::Result<()> {
+    let mut chunk = vec![0; 64 << 10];
+    loop {
+        match from.read(&mut chunk) {
+            Ok(0) => return Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            count => to.write_all(&chunk[..count?]).and_then(|()| to.flush())?,
+        }
+    }
+}
+
 /// The limit is on the address and not on the file, so a link that lasts for one call gets round it.
 fn by_short_path<T>(path: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     match (path.parent(), path.file_name()) {

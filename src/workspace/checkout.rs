@@ -9,7 +9,7 @@ use super::{Work, Workspace};
 use crate::{
     git::Git,
     model::{text::list, *},
-    system::{Home, files},
+    system::Home,
 };
 
 pub(super) fn saved_prefix(id: &TicketId) -> String {
@@ -17,7 +17,7 @@ pub(super) fn saved_prefix(id: &TicketId) -> String {
 }
 
 impl Workspace {
-    fn ticket_git(&self, id: &TicketId) -> Git {
+    pub(super) fn ticket_git(&self, id: &TicketId) -> Git {
         self.git(&Place::Ticket(id.clone()))
     }
 
@@ -58,11 +58,7 @@ impl Workspace {
             git.return_to_branch(&branch)?;
             conflicts = git.undo(&before, &after)?;
         }
-        if !self.commands.guards.screenshots.is_empty()
-            && git.folder().join(SCREENSHOT_FOLDER).symlink_metadata().is_err()
-        {
-            files::write_whole(&git.folder().join(SCREENSHOT_FOLDER).join(".gitignore"), b"*\n", false)?;
-        }
+        self.make_screenshot_folder(&ticket.id)?;
         self.furnish(git.folder())?;
         Ok(Outcome::Prepared { path: git.folder().to_string_lossy().into_owned(), branch, conflicts })
     }
@@ -133,8 +129,9 @@ impl Workspace {
         let git = self.ticket_git(&ticket.id);
         let objects = git.objects()?;
         let red = |why| Ok(Err(Outcome::Red(why)));
-        if let Err(error) =
-            self.keep_on_branch(&ticket.id, branch).and_then(|()| git.commit_all(&self.private(), message))
+        if let Err(error) = self
+            .keep_on_branch(&ticket.id, branch)
+            .and_then(|()| git.commit_all(&self.private(), message, !self.was_set_up_elsewhere(&ticket.id)))
         {
             return red(format!("The work could not be committed.\n\n{error:#}"));
         }

@@ -13,7 +13,7 @@ use color_eyre::{
 
 use super::Workspace;
 use crate::{
-    model::Place,
+    model::{Place, TicketId},
     system::{Environment, Home},
 };
 
@@ -121,6 +121,13 @@ impl Workspace {
         Ok(self.git(place).objects()?.own_folder().join("swarmdeck-setup"))
     }
 
+    /// Then a commit hook would not find the tools that it runs.
+    pub(super) fn was_set_up_elsewhere(&self, id: &TicketId) -> bool {
+        self.commands.setup.is_some()
+            && self.lease_file(id).is_ok_and(|lease| lease.exists())
+            && self.setup_mark(&Place::Ticket(id.clone())).is_ok_and(|mark| !mark.exists())
+    }
+
     /// Changes with the command and with any manifest or lockfile.
     fn setup_fingerprint(&self, place: &Place, command: &str) -> Result<String> {
         let (git, mut hasher) = (self.git(place), DefaultHasher::new());
@@ -132,7 +139,7 @@ impl Workspace {
     }
 
     /// A candidate skips only a plain install. Any other `setup` may build from the sources, which are new each time.
-    pub fn is_set_up(&self, place: &Place, command: &str) -> Result<bool> {
+    pub(super) fn is_set_up(&self, place: &Place, command: &str) -> Result<bool> {
         let words: Vec<_> = command.split(' ').collect();
         let only_installs = !command.contains(['&', ';', '|', '\n'])
             && INSTALLERS.contains(&words[0])
@@ -145,6 +152,10 @@ impl Workspace {
 
     /// With no command, it notes that a `setup` is about to change things.
     pub fn mark_set_up(&self, place: &Place, command: Option<&str>) -> Result<()> {
+        if let Some((link, command)) = self.link().zip(command) {
+            // If the line is cut, `setup` runs once more than it had to.
+            return link.mark_set_up(command).or(Ok(()));
+        }
         let mark = command.map(|command| self.setup_fingerprint(place, command)).transpose()?;
         Ok(std::fs::write(self.setup_mark(place)?, mark.unwrap_or_default())?)
     }

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use color_eyre::Result;
 
 use super::{Workspace, checkout::saved_prefix};
-use crate::model::*;
+use crate::{model::*, system::files};
 
 const MAX_IMAGE: ByteSize = ByteSize::mib(10);
 const MAX_IMAGES: usize = 10;
@@ -18,6 +18,10 @@ pub struct Work {
     pub head: Sha,
 }
 
+fn plain(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-").trim_start_matches('.').into()
+}
+
 impl Workspace {
     /// Replaces a ticket's commits with one that has the same files. The old ones are saved, and are on no branch.
     pub fn squash(&self, id: &TicketId, parents: &[Sha], head: &Sha, message: &str) -> Result<Sha> {
@@ -27,20 +31,44 @@ impl Workspace {
     }
 
     /// A link could lead to any of the user's files, so only plain files that are images are taken.
-    pub fn keep_screenshots(&self, id: &TicketId) -> Result<Option<Screenshots>> {
-        let folder = self.path(&Place::Ticket(id.clone())).join(SCREENSHOT_FOLDER);
-        let entries = walkdir::WalkDir::new(folder).follow_root_links(false).max_depth(1).sort_by_file_name();
+    pub(super) fn screenshots(&self, id: &TicketId) -> Vec<(String, Vec<u8>)> {
+        let entries =
+            walkdir::WalkDir::new(self.screenshot_folder(id)).follow_root_links(false).max_depth(1).sort_by_file_name();
         let image = |entry: walkdir::DirEntry| {
             let fits = entry.metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_IMAGE.0);
             let bytes = fits.then(|| std::fs::read(entry.path()).ok()).flatten()?;
-            let name =
-                entry.file_name().to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
             SIGNATURES
                 .iter()
                 .any(|start| bytes.starts_with(start))
-                .then(|| (name.trim_start_matches('.').into(), bytes))
+                .then(|| (plain(&entry.file_name().to_string_lossy()), bytes))
         };
-        let images: Vec<(String, _)> = entries.into_iter().flatten().filter_map(image).take(MAX_IMAGES).collect();
+        entries.into_iter().flatten().filter_map(image).take(MAX_IMAGES).collect()
+    }
+
+    fn screenshot_folder(&self, id: &TicketId) -> std::path::PathBuf {
+        self.path(&Place::Ticket(id.clone())).join(SCREENSHOT_FOLDER)
+    }
+
+    pub(super) fn make_screenshot_folder(&self, id: &TicketId) -> Result<()> {
+        let folder = self.screenshot_folder(id);
+        if !self.commands.guards.screenshots.is_empty() && folder.symlink_metadata().is_err() {
+            files::write_whole(&folder.join(".gitignore"), b"*\n", false)?;
+        }
+        Ok(())
+    }
+
+    /// The folder is made anew, since a commit may have put a link in its place.
+    pub(super) fn replace_screenshots(&self, id: &TicketId, images: &[(String, Vec<u8>)]) -> Result<()> {
+        let folder = self.screenshot_folder(id);
+        if folder.symlink_metadata().is_ok() {
+            std::fs::remove_dir_all(&folder).or_else(|_| std::fs::remove_file(&folder))?;
+        }
+        self.make_screenshot_folder(id)?;
+        images.iter().try_for_each(|(name, bytes)| files::write_whole(&folder.join(plain(name)), bytes, true))
+    }
+
+    pub fn keep_screenshots(&self, id: &TicketId) -> Result<Option<Screenshots>> {
+        let images = self.screenshots(id);
         if images.is_empty() {
             return Ok(None);
         }

@@ -4,9 +4,11 @@
 
 mod candidate;
 mod checkout;
+pub mod cluster;
 mod furnish;
 mod inspect;
 mod runs;
+mod start;
 
 use std::{
     path::PathBuf,
@@ -16,6 +18,7 @@ use std::{
 use color_eyre::{Result, eyre::OptionExt};
 pub use inspect::Work;
 pub use runs::{Launch, measure};
+pub use start::{Order, Program, ticket_variables};
 
 use crate::{
     git::{Git, Objects, Remote},
@@ -24,16 +27,24 @@ use crate::{
 };
 
 /// One project's checkouts, under the commands in force when it was made.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Workspace {
     pub home: Home,
     pub project_key: String,
+    pub project_name: String,
     pub commands: Arc<Commands>,
     pub environment: Arc<Environment>,
+    /// Nomad's variables, which no run gets.
+    pub nomad: Arc<Environment>,
     pub root: PathBuf,
+    pub history_lines: usize,
+    pub away: Option<cluster::Away>,
+    /// `root` is only a cache, with no files of the user's.
+    pub is_node: bool,
     /// For each run of git.
     pub patience: std::time::Duration,
     /// Changes to what all worktrees share go one at a time, since git's own locks fail and do not wait.
+    #[serde(skip)]
     pub shared: Arc<Mutex<()>>,
 }
 

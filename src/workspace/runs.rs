@@ -17,7 +17,7 @@ use crate::{
 
 pub struct Launch {
     pub name: String,
-    pub project: String,
+
     pub argv: Vec<String>,
     /// Added to the project's environment.
     pub variables: Environment,
@@ -25,30 +25,26 @@ pub struct Launch {
     pub confined: bool,
     pub orchestrator: bool,
     pub timeout: Option<Duration>,
-    pub history_lines: usize,
+
     pub status: Vec<StatusRule>,
     pub quirks: Vec<Quirk>,
 }
 
 impl Launch {
     /// `setup` or `verify`.
-    pub fn check(name: String, project: String, command: &str, confined: bool, timeout: Duration) -> Self {
+    pub fn check(name: String, command: &str, confined: bool, timeout: Duration) -> Self {
         // Output goes to a terminal, so some tools would start a pager and wait for a key.
         let variables = [("PAGER", "cat"), ("GIT_PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0")]
             .map(|(name, value)| (name.into(), value.into()))
             .into();
-        let (argv, history_lines) =
-            (["/bin/sh", "-c", command].map(String::from).into(), MachineSettings::default().history_lines);
         Self {
             name,
-            project,
-            argv,
+            argv: ["/bin/sh", "-c", command].map(String::from).into(),
             variables,
             manner: Manner::Closed,
             orchestrator: false,
             confined,
             timeout: Some(timeout),
-            history_lines,
             status: Vec::new(),
             quirks: Vec::new(),
         }
@@ -59,7 +55,10 @@ impl Launch {
 pub fn measure(home: &Home, projects: Vec<(String, Vec<RunId>)>) -> Vec<(String, Vec<(RunId, u64)>)> {
     let panes = live_panes(home);
     let sums = process::memory_below(&panes.iter().map(|pane| pane.host_pid).collect::<Vec<_>>());
-    let of = |key: PaneKey| sums.get(&panes.iter().find(|pane| pane.label.key == key)?.host_pid).copied();
+    let of = |key: PaneKey| {
+        let pane = panes.iter().find(|pane| pane.label.key == key)?;
+        if pane.is_proxy() { Pane::new(home, &key).far_memory() } else { sums.get(&pane.host_pid).copied() }
+    };
     let read = |(project, runs): (String, Vec<RunId>)| {
         let readings = runs.into_iter().filter_map(|run| Some((run, of(PaneKey::of_run(&project, run))?))).collect();
         (project, readings)
@@ -102,6 +101,9 @@ impl Workspace {
 
     /// The whole lines that an agent has added to its transcript since `read`, which is moved past them.
     pub fn new_lines(&self, transcript: &Path, read: &mut u64) -> String {
+        if let Some(link) = self.link() {
+            return link.new_lines(transcript, read).unwrap_or_default();
+        }
         let mut bytes = Vec::new();
         let _ = std::fs::File::open(transcript)
             .and_then(|mut file| file.seek(SeekFrom::Start(*read)).and_then(|_| file.read_to_end(&mut bytes)));
@@ -111,19 +113,8 @@ impl Workspace {
     }
 
     pub fn open(&self, place: &Place, run: RunId, launch: Launch) -> Result<Pane> {
-        let Launch {
-            name,
-            project,
-            mut argv,
-            variables,
-            manner,
-            confined,
-            orchestrator,
-            timeout,
-            history_lines,
-            status,
-            quirks,
-        } = launch;
+        let Launch { name, mut argv, variables, manner, confined, orchestrator, timeout, status, quirks } = launch;
+        let history_lines = self.history_lines;
         let (folder, mut environment) = (self.path(place), Environment::clone(&self.environment));
         environment.extend(self.ports(place)?.into_iter().chain(variables));
         if confined {
@@ -140,7 +131,7 @@ impl Workspace {
         let label = Label {
             key: PaneKey::of_run(&self.project_key, run),
             name,
-            project: Some(project),
+            project: Some(self.project_name.clone()),
             worker: true,
             orchestrator,
         };
@@ -158,11 +149,7 @@ impl Workspace {
         }
         // It is no effect, so its number is from far above theirs.
         let run = EffectId(fastrand::u64(1 << 62..));
-        let pane = self.open(
-            &Place::Rehearsal,
-            run,
-            Launch::check("doctor".into(), self.project_key.clone(), command, confined, timeout),
-        )?;
+        let pane = self.open(&Place::Rehearsal, run, Launch::check("doctor".into(), command, confined, timeout))?;
         let result = (pane.follow(|_| {})?, pane.text());
         self.discard_pane(run);
         Ok(result)

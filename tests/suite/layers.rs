@@ -5,7 +5,7 @@ use std::path::Path;
 const INTERFACE: &[&str] = &["api", "pane", "terminal", "project", "system", "assets", "diagram"];
 
 /// What each part may use besides `model`.
-const LAYERS: [(&str, &[&str]); 24] = [
+const LAYERS: [(&str, &[&str]); 25] = [
     ("model", &[]),
     ("swarm", &[]),
     ("terminal", &[]),
@@ -24,7 +24,8 @@ const LAYERS: [(&str, &[&str]); 24] = [
     ("github", &["system"]),
     ("pane", &["system", "terminal"]),
     ("agent", &["system", "assets", "pane"]),
-    ("workspace", &["system", "git", "pane"]),
+    ("nomad", &["system"]),
+    ("workspace", &["system", "assets", "git", "pane", "agent", "nomad"]),
     (
         "daemon",
         &[
@@ -39,6 +40,7 @@ const LAYERS: [(&str, &[&str]); 24] = [
             "git",
             "github",
             "context",
+            "nomad",
             "workspace",
         ],
     ),
@@ -89,6 +91,7 @@ fn each_part_uses_only_what_it_may() {
                 |(at, _): (usize, _)| word.starts_with(':') || !code[..at].ends_with(char::is_alphanumeric);
             assert!(!code.match_indices(word).any(starts_a_name), "{} does IO with {word}", file.display());
         }
+        assert!(part != "swarm" || !code.to_lowercase().contains("nomad"), "{} knows of Nomad", file.display());
         assert!(part == "system" || !code.contains("target_os"), "{} differs by system", file.display());
     }
 }

@@ -146,6 +146,7 @@ impl Host {
             typed_ago: self.last_key.map(|at| at.elapsed()),
             cpu: members.iter().map(|member| member.cpu).sum(),
             screen: Capture { history: Vec::new(), screen: self.terminal.screen() }.last_rows(20),
+            cut_off: false,
         }
     }
 }

@@ -49,6 +49,7 @@ impl App {
             ("after", text::list(&view.depends)),
             ("owns", ticket.owns.join(", ")),
             ("agent", text::list(view.agent.iter().chain(&ticket.model).chain(&ticket.effort))),
+            ("node", text::list(&view.node)),
             ("kind", text::list(&ticket.kind)),
             ("verify", text::list(&ticket.powers.verify)),
             ("branch", text::list(view.branch.iter().chain(&view.pull_request))),

@@ -81,6 +81,7 @@ fn notes(canvas: &Canvas, ticket: &TicketView) -> Vec<Span<'static>> {
         receipt.map(|(fate, _)| Span::styled(format!("✎ {fate}"), app.theme.accent)),
         (!rivals.is_empty()).then(|| Span::styled(format!("collides with {rivals}"), app.theme.attention)),
         ticket.agent.clone().map(Span::raw),
+        ticket.node.as_ref().map(|node| format!("on {}", crate::model::text::printable(node)).into()),
         ticket.memory.map(|bytes| size(bytes).into()),
         Spend::of(&ticket.usage).short().map(Span::raw),
         (ticket.attempts > 1).then(|| format!("attempt {}", ticket.attempts).into()),

@@ -31,6 +31,7 @@ pub struct Simulation {
     merging: Vec<(Subject, Sha)>,
     reviewed: BTreeSet<Sha>,
     alarming: BTreeSet<Sha>,
+    berths: BTreeSet<EffectId>,
     reports: u64,
     end: End,
 }
@@ -82,6 +83,7 @@ impl Simulation {
             setup,
             verify,
             reviewers,
+            runner: [Runner::Local, Runner::Cluster, Runner::Overflow][rng.usize(..3)],
             orchestrator: rng.bool().then(Orchestrator::default),
             ..Commands::default()
         };
@@ -104,6 +106,7 @@ impl Simulation {
             merging: Vec::new(),
             reviewed: BTreeSet::new(),
             alarming: BTreeSet::new(),
+            berths: BTreeSet::new(),
             reports: 0,
             end: End { signal: Signal::Running, landed: 0, repairs: 0, batches: 0 },
         }
@@ -115,8 +118,11 @@ impl Simulation {
         self.start();
         for _ in 0..MAX_STEPS {
             self.now += Duration::from_secs(1);
-            self.swarm
-                .observe(self.now, Room { memory: Memory { available: 64 << 30, total: 64 << 30 }, ..Room::default() });
+            let slots = (self.settings.commands.runner == Runner::Overflow).then_some(1);
+            self.swarm.observe(
+                self.now,
+                Room { memory: Memory { available: 64 << 30, total: 64 << 30 }, slots, ..Room::default() },
+            );
             self.swarm.apply(Event::Tips(self.tips.clone()));
             self.swarm.advance();
             self.store_and_check();
@@ -198,6 +204,9 @@ impl Simulation {
 
     fn check_start(&self, ticket: &Ticket) {
         let (records, seed, id) = (self.swarm.records(), self.seed, &ticket.id);
+        let seated = records[id].berth.as_ref().is_some_and(|berth| self.berths.contains(&berth.id));
+        let may_be_here = self.settings.commands.runner != Runner::Cluster && records[id].node.is_none();
+        assert!(seated || may_be_here, "seed {seed}: {id} started with no seat");
         let earlier = records
             .values()
             .filter(|record| record.ticket.phase < ticket.phase)
@@ -227,6 +236,7 @@ impl Simulation {
     }
 
     fn check_all_done(self) -> End {
+        assert!(self.berths.is_empty(), "seed {}: a job is left", self.seed);
         let base = self.holds(self.tips.base.as_ref().unwrap());
         for record in self.swarm.records().values() {
             let id = &record.ticket.id;
@@ -261,6 +271,18 @@ impl Simulation {
         let outcome = match action {
             Action::Prepare { .. } | Action::Merge { .. } | Action::Move { .. } if luck < 3 => {
                 Outcome::Error("no".into())
+            }
+            Action::Book { .. } if luck < 20 => {
+                Outcome::Unreachable(Outage { why: "full".into(), until: None, needs_human: luck < 3 })
+            }
+            Action::Book { .. } => {
+                self.berths.insert(id);
+                let node = Node { id: (luck % 2).to_string(), name: String::new() };
+                Outcome::Seated(Seat { allocation: String::new(), task: String::new(), node })
+            }
+            Action::Vacate { berth, .. } => {
+                self.berths.remove(&berth.id);
+                Outcome::Vacated { kept: None }
             }
             Action::Prepare { ticket, target, .. } => {
                 let (tip, base) =

@@ -1,5 +1,7 @@
 //! A repository, a home and a daemon for one test. All that runs in it ends with it.
 
+mod isolation;
+pub mod model;
 mod screen;
 
 use std::{
@@ -9,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+pub use isolation::isolated;
 pub use screen::Screen;
 use swarmdeck::{
     api::{Client, DaemonInfo, Request, Selector},
@@ -21,6 +24,9 @@ pub const EXE: &str = env!("CARGO_BIN_EXE_swarmdeck");
 /// No test takes this long. It only turns a hang into a failure.
 pub const PATIENCE: Duration = Duration::from_secs(180);
 
+/// With this set, each world runs its tickets on the cluster that the `NOMAD_` variables name.
+pub const ON_CLUSTER: &str = "SWARMDECK_TEST_ON_CLUSTER";
+
 /// It runs the lines of its prompt that start with `$ `, so each ticket scripts its own agent.
 const AGENT: &str = r#"eval "$(sed -n 's/^\$ //p' "$SWARMDECK_PROMPT_FILE")""#;
 
@@ -32,6 +38,10 @@ pub struct World {
     pub environment: Environment,
     _alarm: mpsc::Sender<()>,
     _temp: tempfile::TempDir,
+}
+
+pub fn on_cluster() -> bool {
+    std::env::var_os(ON_CLUSTER).is_some()
 }
 
 #[derive(Debug, PartialEq)]
@@ -83,7 +93,8 @@ impl World {
                 .is_err_and(|why| why == mpsc::RecvTimeoutError::Timeout)
                 .then(|| shut_down(&stuck))
         });
-        let environment = variables.map(|(name, value)| (name.to_owned(), value)).into();
+        let nomad = std::env::vars().filter(|(name, _)| name.starts_with("NOMAD_") && on_cluster());
+        let environment = variables.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(nomad).collect();
         let world = Self { dir, repo, home, environment, _alarm: alarm, _temp: temp };
         std::fs::create_dir(&world.repo).unwrap();
         world.write("../.gitconfig", "[user]\nname = Tester\nemail = tester@example.invalid\nuseConfigOnly = true\n");
@@ -111,12 +122,15 @@ impl World {
     pub fn config(&self, config: &str) {
         let turn = r#"hook() { printf '{"hook_event_name":"%s","last_assistant_message":"%s","session_id":"%s","transcript_path":"%s"}' "$1" "$2" "${SESSION:-first}" "$OUT/$SWARMDECK_TICKET.jsonl" | "$DECK" hook; }
             say() { hook Stop "$1"; }; hear() { read -r heard; hook UserPromptSubmit; }; hook UserPromptSubmit"#;
+        // A node has none of this world's variables.
+        let env = format!("env = {{ OUT = '{}', DECK = '{EXE}' }}", self.dir.display());
         let agents = format!(
-            "[agents.plain]\ncommand = ['sh', '-c', '''{AGENT} ''']\n\
-             [agents.talker]\ncommand = ['sh', '-c', '''{turn}; {AGENT}; cat''', '{{prompt_file}}']\ninteractive = true\ntranscript = 'claude'\n"
+            "[agents.plain]\ncommand = ['sh', '-c', '''{AGENT} ''']\n{env}\n\
+             [agents.talker]\ncommand = ['sh', '-c', '''{turn}; {AGENT}; cat''', '{{prompt_file}}']\ninteractive = true\ntranscript = 'claude'\n{env}\n"
         );
+        let runner = if on_cluster() { "runner = 'nomad'\n" } else { "" };
         let default = if config.split("[[").next().unwrap().contains("agent =") { "" } else { "agent = 'plain'\n" };
-        self.write(".swarm/config.toml", format!("{default}{config}\n{agents}"));
+        self.write(".swarm/config.toml", format!("{runner}{default}{config}\n{agents}"));
     }
 
     pub fn ticket(&self, id: &str, front_matter: &str, script: &str) {

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 use swarmdeck::model::*;
 
-use super::isolated;
 use crate::support::*;
 
 /// The world is the server `box`. Only its profile, which is noisy, puts swarmdeck on the PATH there.
@@ -83,5 +82,46 @@ fn a_pane_is_watched_and_typed_into_across_a_dropped_line() {
         room.keys("again\r").shows("got again");
         room.keys("\x11").shows("m redirect");
         assert_eq!((room.keys("q").ended(), world.view("A").status), (Exit::Code(0), TicketStatus::Running));
+    });
+}
+
+#[test]
+#[ignore = "needs ssh and sshd"]
+fn an_mcp_session_outlasts_a_dropped_line() {
+    use std::{
+        io::{BufRead, BufReader, Write},
+        process::Stdio,
+    };
+    isolated(|| {
+        let world = server("");
+        world.ticket("A", "title: Across the line", "true");
+        let mut command = world.command("sh");
+        let mut mcp = command
+            .args(["-c", &format!("{LAPTOP} mcp")])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut input, mut replies) = (mcp.stdin.take().unwrap(), BufReader::new(mcp.stdout.take().unwrap()).lines());
+        let mut ask = |id: u32, method: &str, params: Value| {
+            writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})).unwrap();
+            let reply = replies.next().unwrap().unwrap();
+            assert_eq!(serde_json::from_str::<Value>(&reply).unwrap()["id"], id);
+            (method == "initialize")
+                .then(|| writeln!(input, r#"{{"jsonrpc": "2.0", "method": "notifications/initialized"}}"#));
+            reply
+        };
+        let status = || json!({"name": "status", "arguments": {}});
+        ask(
+            1,
+            "initialize",
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}),
+        );
+        assert_has(&ask(2, "tools/call", status()), "0 of 1 finished");
+        world.sh("kill -STOP $(cat $OUT/line)");
+        assert_has(&ask(3, "tools/call", status()), "The line to the server dropped");
+        assert_has(&ask(4, "tools/call", status()), "0 of 1 finished");
+        drop(input);
+        assert!(mcp.wait().unwrap().success());
     });
 }

@@ -77,6 +77,11 @@ impl Model {
         model
     }
 
+    #[allow(dead_code, reason = "the other test binary uses it")]
+    pub fn port(&self) -> u16 {
+        self.url.rsplit(':').next().unwrap().parse().unwrap()
+    }
+
     #[track_caller]
     pub fn hears(&self, text: &str) -> String {
         let (heard, changed) = &*self.heard;

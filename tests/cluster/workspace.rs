@@ -33,7 +33,12 @@ fn a_stop_saves_through_a_private_index_and_never_the_stash() {
     let (world, worktree) = working("touch staged loose; git add staged");
     world.sh("echo mine > README; git stash -q");
     world.ok("stop A");
-    assert_eq!(world.sh(&format!("git -C '{worktree}' status --short")), "A  staged\n?? loose");
+    // What comes from a node is staged.
+    let loose = if on_cluster() { "A " } else { "??" };
+    assert_eq!(
+        world.sh(&format!("git -C '{worktree}' status --short | sort -k2")),
+        format!("{loose} loose\nA  staged")
+    );
     assert_eq!(world.sh("git ls-tree --name-only refs/swarmdeck/A/1"), "README\nloose\nstaged");
     assert_eq!(world.sh("git stash list | grep -c .; git stash pop -q; cat README"), "1\nmine");
 }
@@ -59,9 +64,10 @@ fn if_the_save_fails_nothing_is_removed() {
 fn a_nested_repository_keeps_its_worktree_and_lands_no_dangling_pointer() {
     let world = World::new(AUTO);
     world.ticket("A", "", "touch a; git init -q inner; git -C inner commit -q --allow-empty -m mine");
-    assert_has(&world.ok("run"), "nested repository, inner");
+    let said = world.ok("run");
+    let worktree = said.split_once("nested repository, inner. See ").unwrap().1.lines().next().unwrap();
     assert_eq!(world.sh("git ls-tree --name-only main"), "README\na");
-    world.sh(&format!("test -e '{}/inner/.git'", world.view("A").worktree.unwrap()));
+    world.sh(&format!("test -e '{worktree}/inner/.git'"));
 }
 
 #[test]
@@ -74,12 +80,18 @@ fn unsaved_submodule_work_keeps_its_worktree_and_a_clean_submodule_does_not() {
         world.ticket(id, "", &format!("git submodule -q update --init; {work}; echo ready; read -r go"));
         world.ok("start");
         world.agent(id, "ready");
-        let said = world.ok(&format!("skip {id}"));
+        world.ok(&format!("skip {id}"));
+        world.ok("run");
+        let alerts = world.entries(EntryKind::Alert);
+        let kept = alerts.iter().find_map(|alert| {
+            alert.strip_prefix(id)?.split_once("submodule lib has work that exists nowhere else. See ")
+        });
         assert_eq!(
-            (said.contains("submodule lib has work"), world.view(id).worktree.is_some()),
-            (id != "clean", id != "clean"),
-            "{said}"
+            kept.map(|(_, path)| std::path::Path::new(path).exists()),
+            (id != "clean").then_some(true),
+            "{alerts:?}"
         );
+        assert_eq!(world.view(id).worktree.is_some(), id != "clean" && !on_cluster());
     }
 }
 
