@@ -4,8 +4,6 @@ use serde::Deserialize;
 
 use crate::model::{Finding, Severity, text::printable};
 
-const MAX_FINDING_CHARS: usize = 3000;
-
 #[derive(Deserialize)]
 struct Answer {
     findings: Vec<Said>,
@@ -46,7 +44,7 @@ pub fn read_findings(answer: &str) -> Result<Vec<Finding>, String> {
             severity: severity.map_err(|_| format!("{:?} is no severity", said.severity))?,
             path: said.path.as_deref().map(printable).filter(|path| !path.is_empty()),
             line: said.line.to_string().trim_matches('"').parse().ok(),
-            text: printable(&said.text).chars().take(MAX_FINDING_CHARS).collect(),
+            text: printable(&said.text).chars().take(Finding::MAX_CHARS).collect(),
         })
     };
     parsed.map_err(|error| format!("its findings cannot be read ({error})"))?.findings.into_iter().map(read).collect()

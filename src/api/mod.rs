@@ -174,7 +174,9 @@ pub enum Request {
 impl Request {
     pub fn power(&self) -> Power {
         match self {
-            Self::Info | Self::Export | Self::Status | Self::Dispatch | Self::Forecast { .. } => Power::Read,
+            Self::Info | Self::Export | Self::Status | Self::Dispatch => Power::Read,
+            // It runs programs from the PATH of whoever asks.
+            Self::Forecast { .. } => Power::Own,
             Self::Events { .. } | Self::Wait { .. } | Self::Files { .. } | Self::Diff { .. } => Power::Read,
             Self::Survey { .. } | Self::Stats | Self::Digest { .. } | Self::Timeline { .. } => Power::Read,
             Self::Search { .. } | Self::Note { .. } | Self::Screenshot { .. } => Power::Know,
@@ -313,6 +315,7 @@ impl Outgoing {
             None if self.entry.ticket.is_none() => (String::new(), self.entry.text.clone(), String::new()),
             None => (String::new(), self.entry.to_string(), String::new()),
         };
+        let body = without_secrets(&body);
         let lead = format!("[{}] {lead}", text::head(&self.project, 100));
         let room = bytes.saturating_sub(lead.len() + link.len() + 8);
         let body = if body.len() <= room {

@@ -23,7 +23,7 @@ pub struct NewTicket {
     #[arg(long)]
     pub phase: Option<Phase>,
     /// Paths that no other ticket in flight may own
-    #[arg(long, value_delimiter = ',', value_name = "PATHS")]
+    #[arg(long, value_name = "PATHS")]
     pub owns: Vec<String>,
     #[arg(long)]
     pub agent: Option<String>,
@@ -74,7 +74,7 @@ impl NewTicket {
             prompt,
             depends,
             phase,
-            owns,
+            owns: owns.iter().flat_map(|list| text::items(list)).collect(),
             agent,
             model,
             effort,

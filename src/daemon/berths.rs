@@ -1,25 +1,27 @@
-//! The effects that get and give up room on the cluster. Neither holds a ticket's checkout while it waits to purge.
+//! The effects that get and give up room on the cluster.
 
-use color_eyre::{
-    Result,
-    eyre::{OptionExt, WrapErr},
-};
+use color_eyre::{Result, eyre::OptionExt};
 
 use super::effects::Job;
 use crate::model::*;
 
+fn as_outage(error: color_eyre::Report) -> Outage {
+    error.downcast().unwrap_or_else(|error| Outage::lasting(format!("{error:#}")))
+}
+
 impl Job {
-    pub fn book(&mut self, memory: u64, near: Option<&Node>) -> Result<Outcome> {
+    pub fn book(&self, memory: u64, near: Option<&Node>) -> Result<Outcome> {
         let ticket = self.place.ticket().ok_or_eyre("only a ticket has a berth")?;
-        let seat = self.workspace.book(ticket, self.id, memory, near, || self.turn = None);
-        seat.map(Outcome::Seated).or_else(|error| error.downcast().map(Outcome::Unreachable))
+        let seat = self.workspace.book(ticket, self.id, memory, near);
+        Ok(seat.map_or_else(|error| Outcome::Unreachable(as_outage(error)), Outcome::Seated))
     }
 
-    pub fn vacate(&mut self, berth: &Berth, rescue: bool) -> Result<Outcome> {
+    /// It lets go of the checkout before it waits for the node or for Nomad.
+    pub fn vacate(&mut self, berth: &Berth) -> Result<Outcome> {
         let held = self.place.ticket().zip(berth.seat.as_ref());
-        let kept = held.map(|(ticket, seat)| self.workspace.part_from(ticket, seat, rescue, || self.turn = None));
+        let parting = held.map(|(ticket, seat)| self.workspace.part_from(ticket, seat, || self.turn = None));
         self.turn = None;
-        self.workspace.purge(berth.id).wrap_err("its job on the cluster could not be purged")?;
-        Ok(Outcome::Vacated { kept: kept.transpose()?.flatten() })
+        let unpurged = self.workspace.purge(berth.id).err().map(as_outage);
+        Ok(Outcome::Vacated(Parting { unpurged, ..parting.unwrap_or_default() }))
     }
 }

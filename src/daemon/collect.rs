@@ -7,7 +7,7 @@ use super::effects::Job;
 use crate::{
     assets,
     model::{text::*, *},
-    swarm::guards::{Inspector, strays, without_secrets},
+    swarm::guards::{Inspector, strays},
     workspace::Work,
 };
 
@@ -21,22 +21,10 @@ impl Job {
             Err(outcome) => return Ok(outcome),
         };
         let (objects, mut inspector) = (workspace.objects()?, Inspector::new(&workspace.commands.guards)?);
-        let mut markers = Vec::new();
-        let (files, stat) = objects.changes(&from, &head, &mut |path, number, line| {
-            let is_marker = ["<<<<<<< ", ">>>>>>> "].iter().any(|marker| line.starts_with(marker));
-            markers.extend(is_marker.then(|| format!("{path}:{number}")));
-            inspector.read(path, number, line);
-        })?;
-        if !markers.is_empty() {
-            return Ok(Outcome::Red(format!("Conflict markers are left at {}.", list(markers))));
-        }
-        if !inspector.secrets.is_empty() {
-            let advice =
-                "Take it out, and read it from the environment. In a test, use a value that is plainly no real one";
-            return Ok(Outcome::Red(format!(
-                "The work adds what looks like a secret at {}.\n{advice}.",
-                list(&inspector.secrets)
-            )));
+        let (files, stat) =
+            objects.changes(&from, &head, &mut |path, number, line| inspector.read(path, number, line))?;
+        if let Some(objection) = inspector.objection() {
+            return Ok(Outcome::Red(objection));
         }
         let (known, mut buried): (Vec<_>, _) = (from.iter().cloned().chain(carry).collect(), false);
         objects.added_in_history(&known, &head, &mut |path, number, line| {
@@ -46,10 +34,9 @@ impl Job {
         if buried {
             head = workspace.squash(&ticket.id, &known, &head, &message)?;
         }
-        let (screenshots, shown) = (workspace.keep_screenshots(&ticket.id)?, inspector.needing_screenshot(&files));
-        if screenshots.is_none() && !shown.is_empty() && !ticket.resolves_conflict() && !ticket.is_revert() {
-            let how = format!("Save a PNG or JPEG image of the result, of 10 MiB at most, in {SCREENSHOT_FOLDER}/.");
-            return Ok(Outcome::Red(format!("A change to {} needs a screenshot.\n{how}", list(shown))));
+        let screenshots = workspace.keep_screenshots(&ticket.id)?;
+        if let Some(demand) = inspector.screenshot_demand(ticket, &files).filter(|_| screenshots.is_none()) {
+            return Ok(Outcome::Red(demand));
         }
         let (alarms, strays, began) = (inspector.alarms(&files), strays(ticket, &files), from[0].clone());
         Ok(Outcome::Collected(Box::new(Change { began, head, stat, alarms, strays, screenshots })))

@@ -35,12 +35,12 @@ pub fn examine(
     let checked = preflight::check(home, project, &environment);
     let agents: Vec<_> = checked.iter().flat_map(|(agents, _)| agents).map(|agent| agent.name.clone()).collect();
     let mut findings = vec![finding("project", checked.map(|_| "git, the config and the tickets are in order".into()))];
-    let (nomad, environment) = super::environment::part_nomad(environment, project.filed_commands.uses_cluster());
+    let parts = super::environment::part(environment, &project.filed_commands, project.filed_commands.uses_cluster());
     let workspace = Workspace {
-        nomad: nomad.into(),
+        nomad: parts.nomad,
         // It checks the user's own base, since nothing may have been fetched yet.
         commands: Commands { forge: None, ..project.filed_commands.clone() }.into(),
-        environment: environment.into(),
+        environment: parts.of_runs,
         ..project.workspace()
     };
     let (timeout, peak) = (project.swarm.state().settings.limits.check_timeout, project.swarm.expected_peak());

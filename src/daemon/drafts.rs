@@ -135,10 +135,10 @@ impl Project {
             && !self.swarm.accepts_drafts(self.run_of(caller));
         new.draft |= proposed;
         let before = std::fs::read(self.tickets.file(&id))?;
-        let edited = self.write(vec![new], true, caller)?;
-        if !by_human && !self.swarm.records()[&id].proposed {
+        if !by_human {
             self.tickets.keep_copy(&id, &before)?;
         }
+        let edited = self.write(vec![new], true, caller)?;
         match by_human {
             true if changes_powers => self.swarm.trust(&id),
             false if changes_powers || proposed => self.swarm.propose(&id, proposed),

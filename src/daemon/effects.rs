@@ -25,6 +25,8 @@ pub struct Job {
     pub machine: MachineSettings,
     /// For a check: the agents whose code it runs.
     pub authors: Vec<Option<String>>,
+    /// For an agent: where the next ticket will start from, if any is still to start.
+    pub next: Option<Target>,
     /// The variables that only the orchestrator gets.
     pub reserved: Arc<crate::system::Environment>,
     pub github: Result<Arc<GitHub>, Outage>,
@@ -59,7 +61,9 @@ pub fn start(project: &mut Project, id: EffectId, machine: &MachineSettings, mai
             seat: record.seat()?.clone(),
         })
     });
+    let next = matches!(action, Action::Work(_)).then(|| project.swarm.next_target()).flatten();
     let mut job = Job {
+        next,
         github: project.github(machine, place == Place::GitHub),
         id,
         place,
@@ -99,7 +103,7 @@ impl Job {
         let _still = self.place.ticket().filter(|_| changes_files).and_then(|id| workspace.hold_still(id));
         match action {
             Action::Book { memory, near } => self.book(memory, near.as_ref()),
-            Action::Vacate { berth, rescue } => self.vacate(&berth, rescue),
+            Action::Vacate(berth) => self.vacate(&berth),
             Action::Prepare { ticket, agent, branch, target, carry, undo } => {
                 // A missing agent is found out before anything is made.
                 self.agent(agent.as_ref().or(ticket.agent.as_ref()))?;
@@ -138,7 +142,9 @@ impl Job {
             }
             Action::Move { target, candidate } => workspace.land(target, &candidate),
             Action::File(filing) => self.file(filing),
-            Action::Scan(tickets) => workspace.collisions(&tickets).map(Outcome::Collisions),
+            Action::Scan(tickets) => {
+                Ok(workspace.collisions(&tickets, self.limits.radar_every)?.map_or(Outcome::Done, Outcome::Collisions))
+            }
             Action::Publish(_)
             | Action::Watch(_)
             | Action::Rerun { .. }
@@ -148,29 +154,14 @@ impl Job {
     }
 
     fn file(&self, filing: Filing) -> Result<Outcome> {
-        let Filing { id, phase, cause, evidence } = filing;
+        let Filing { id, phase, cause, evidence, kind, merge } = filing;
         let word = if let FilingCause::Revert(..) = cause { json!("revert") } else { json!(cause) };
         let values = json!({"cause": word, "phase": phase, "evidence": evidence, "base": self.workspace.commands.base});
         let prompt = assets::render(&self.workspace.home, "repair.md", &values)?;
-        let kind = match cause {
-            FilingCause::Conflict => CONFLICT_KIND,
-            FilingCause::RedPhase | FilingCause::RedTip(_) => REPAIR_KIND,
-            FilingCause::Rejected => "fix",
-            FilingCause::Revert(..) => REVERT_KIND,
-        };
-        // A repair lands on the branch that it mends, whatever the project's `merge` is.
-        let merge = match (cause, self.workspace.commands.merge) {
-            (FilingCause::RedTip(Target::Base) | FilingCause::Revert(_, Target::Base), MergeMode::Phase) => {
-                Some(MergeMode::Ticket)
-            }
-            (FilingCause::RedTip(Target::Base) | FilingCause::Revert(_, Target::Base) | FilingCause::Rejected, _)
-            | (_, MergeMode::Phase) => None,
-            _ => Some(MergeMode::Phase),
-        };
         let ticket = Ticket {
             phase,
             priority: 100,
-            kind: Some(kind.into()),
+            kind: Some(kind),
             powers: Powers { merge, verify: None },
             ..Ticket::new(id, prompt)
         };

@@ -1,6 +1,6 @@
 //! The environment that runs get. It is held in memory only, so after a restart it has to be found again.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use crate::{
     git::REDIRECTING_VARIABLES,
@@ -42,9 +42,19 @@ pub fn cleaned(mut environment: Environment) -> Environment {
     environment
 }
 
-/// Nomad's variables, and the rest. A project that uses no cluster may have its own use for them.
-pub fn part_nomad(environment: Environment, on_cluster: bool) -> (Environment, Environment) {
-    environment.into_iter().partition(|(name, _)| on_cluster && name.starts_with(nomad::PREFIX))
+pub struct Parts {
+    pub nomad: Arc<Environment>,
+    pub of_orchestrator: Arc<Environment>,
+    pub of_runs: Arc<Environment>,
+}
+
+/// A project that uses no cluster may have its own use for Nomad's variables.
+pub fn part(environment: Environment, commands: &Commands, on_cluster: bool) -> Parts {
+    let (nomad, rest): (_, Environment) =
+        environment.into_iter().partition(|(name, _)| on_cluster && name.starts_with(nomad::PREFIX));
+    let (reserved, shared) =
+        rest.into_iter().partition(|(name, _)| commands.orchestrator.iter().any(|it| it.env.contains(name)));
+    Parts { nomad: Arc::new(nomad), of_orchestrator: Arc::new(reserved), of_runs: Arc::new(shared) }
 }
 
 /// After a restart: the runs' environment, with the tokens that the daemon was started with.

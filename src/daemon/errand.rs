@@ -48,6 +48,7 @@ impl Job {
                 ensure!(commission.ticket.is_none() || !answer.trim().is_empty(), "its answer is empty");
                 Ok(Outcome::Answered(printable(&answer)))
             }
+            (exit @ Exit::Lost, _, tail) => Ok(Outcome::Exited { exit, tail }),
             (Exit::TimedOut, ..) => bail!("it ran for over {}", humantime::format_duration(settings.timeout)),
             (exit, _, output) => bail!("it {exit}: {}", tail(&output, 400)),
         }

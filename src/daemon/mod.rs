@@ -104,7 +104,7 @@ impl Daemon {
     fn stop(mut self) -> Result<()> {
         let _ = std::fs::remove_file(self.home.daemon_socket());
         for project in self.projects.values_mut() {
-            project.save(&mut self.store, &self.machine.alerts.channels())?;
+            project.save(&mut self.store, &self.machine.alerts.channels());
             project.waiters.drain(..).for_each(|(_, reply)| drop(reply.send(Err(Failure::Stopping))));
         }
         Ok(())
@@ -113,8 +113,9 @@ impl Daemon {
     /// Lets every project that has news, or that waits for the machine, do what is due.
     fn step(&mut self) -> Result<()> {
         let (now, mut memory, mut logged) = (Timestamp::now(), None, false);
-        if let Some(time) = self.sleep.slept() {
-            self.projects.values_mut().for_each(|project| project.apply(Event::Slept(time)));
+        if let Some(jump) = self.sleep.jump() {
+            self.projects.values_mut().for_each(|project| project.apply(jump.clone()));
+            self.sampler.due = None;
         }
         let shared_slots = self.machine.max_agents.is_some();
         // A slot that a later project frees may be what an earlier one waits for, so those go round twice.
@@ -127,7 +128,7 @@ impl Daemon {
                 project.swarm.set_calendar(jiff::tz::TimeZone::system(), self.machine.alerts.digest);
                 project.advance(now, room, &mut self.watcher);
                 logged |= project.has_new_entries();
-                for id in project.save(&mut self.store, &self.machine.alerts.channels())? {
+                for id in project.save(&mut self.store, &self.machine.alerts.channels()) {
                     effects::start(project, id, &self.machine, &self.mailbox);
                 }
                 project.answer_waiters(&self.store);
@@ -136,7 +137,7 @@ impl Daemon {
         if logged {
             self.answer_couriers(false);
         }
-        self.sample(now, memory.or(self.projects.values().next().map(|project| project.swarm.room().memory)));
+        self.sample(now, memory);
         Ok(())
     }
 

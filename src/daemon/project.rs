@@ -26,6 +26,7 @@ use crate::{
 /// Editors and git write in several steps, so files are read a moment after they change.
 const SETTLE: Duration = Duration::from_millis(40);
 
+const STORE_RETRY: Duration = Duration::from_secs(1);
 /// However short `check_timeout` is, git itself gets this long.
 const LEAST_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -47,6 +48,8 @@ pub struct Project {
     pub filed_commands: Commands,
     pub config_problem: Option<String>,
     pub tickets_problem: Option<String>,
+    /// Why what has changed is not stored yet. Until it is, no effect starts.
+    pub store_problem: Option<String>,
     /// The database has it.
     pub registered: bool,
     pub version: u64,
@@ -84,6 +87,7 @@ impl Project {
             filed_commands: stored.as_ref().map(|stored| stored.state.settings.commands.clone()).unwrap_or_default(),
             config_problem: None,
             tickets_problem: None,
+            store_problem: None,
             registered: stored.is_some(),
             // A client's version from an earlier daemon must not match.
             version: fastrand::u32(..).into(),
@@ -110,38 +114,29 @@ impl Project {
             environment::recover(project.swarm.state(), project.swarm.pending().keys().map(|run| workspace.pane(*run)));
         project.set_environment(found);
         project.swarm.lose_variables(lost);
+        project.swarm.apply(Event::ClockSetBack);
         project.reload();
         project
     }
 
     pub fn set_environment(&mut self, environment: Environment) {
-        let names = self
-            .swarm
-            .state()
-            .settings
-            .commands
-            .orchestrator
-            .as_ref()
-            .map_or(&[][..], |orchestrator| &orchestrator.env);
+        let ProjectState { settings: Settings { commands, .. }, unpurged, .. } = self.swarm.state();
         // A ticket may still be on the cluster after the project has stopped using it.
-        let on_cluster = self.swarm.state().settings.commands.uses_cluster()
-            || self.swarm.records().values().any(|record| record.berth.is_some());
-        let (nomad, environment) = environment::part_nomad(environment, on_cluster);
-        self.nomad = nomad.into();
-        let (reserved, shared) = environment.into_iter().partition(|(name, _)| names.contains(name));
-        (self.reserved, self.environment) = (Arc::new(reserved), Arc::new(shared));
+        let has_jobs = !unpurged.is_empty() || self.swarm.records().values().any(|record| record.berth.is_some());
+        let parts = environment::part(environment, commands, has_jobs || commands.uses_cluster());
+        (self.nomad, self.reserved, self.environment) = (parts.nomad, parts.of_orchestrator, parts.of_runs);
     }
 
     /// After a restart, the token is looked for when it is first needed.
     pub fn github(&mut self, machine: &MachineSettings, needed: bool) -> Result<Arc<GitHub>, Outage> {
-        let outage = |why: String| Outage { why, until: None, needs_human: true };
         let forge = self.swarm.state().settings.commands.forge.as_ref().filter(|_| needed);
         if let (None, Some(forge)) = (&self.github, forge) {
-            let access = Access::find(forge, machine, &environment::with_tokens(&self.environment)).map_err(outage)?;
+            let access =
+                Access::find(forge, machine, &environment::with_tokens(&self.environment)).map_err(Outage::lasting)?;
             self.github =
-                Some(Arc::new(GitHub::new(forge.clone(), access).map_err(|error| outage(error.to_string()))?));
+                Some(Arc::new(GitHub::new(forge.clone(), access).map_err(|error| Outage::lasting(error.to_string()))?));
         }
-        self.github.clone().ok_or_else(|| outage("the project is not on GitHub".into()))
+        self.github.clone().ok_or_else(|| Outage::lasting("the project is not on GitHub"))
     }
 
     pub fn workspace(&self) -> Workspace {
@@ -268,6 +263,7 @@ impl Project {
             }
         }
         self.version += u64::from(matches!(event, Event::Measured(_)));
+        self.reread_at.iter_mut().filter(|_| event == Event::ClockSetBack).for_each(|at| *at = Timestamp::now());
         let place = if let Event::Finished(id, _) = &event {
             self.swarm.pending().get(id).map(|it| it.place.clone())
         } else {
@@ -309,19 +305,19 @@ impl Project {
     }
 
     /// Stores all that changed in one transaction, and returns the effects that may now be started.
-    pub fn save(&mut self, store: &mut Store, channels: &[Channel]) -> Result<Vec<EffectId>> {
+    pub fn save(&mut self, store: &mut Store, channels: &[Channel]) -> Vec<EffectId> {
         let mut changes = self.swarm.take_changes();
         self.concluded.extend(changes.concluded.drain(..));
         let first = self.saved_state.is_none() && self.registered;
         let state_changed = self.saved_state.as_ref().is_some_and(|saved| saved != self.swarm.state());
         if !first && !state_changed && changes == Default::default() {
-            return Ok(Vec::new());
+            return Vec::new();
         }
         self.version += 1;
         if self.registered {
             let (records, pending) = (self.swarm.records(), self.swarm.pending());
             let changed = changes.records.iter().chain(records.keys().filter(|_| first));
-            store.save(&Update {
+            let saved = store.save(&Update {
                 key: &self.key,
                 root: &self.root,
                 state: self.swarm.state(),
@@ -329,10 +325,22 @@ impl Project {
                 effects: changes.begun.iter().chain(&changes.ended).map(|id| (*id, pending.get(id))).collect(),
                 entries: &changes.entries,
                 channels,
-            })?;
+            });
+            let place = self.home.daemon();
+            self.store_problem = saved.err().map(|error| {
+                format!(
+                    "nothing can be stored in {} ({error:#}). Make room there, and the swarm goes on by itself",
+                    place.display()
+                )
+            });
+            if self.store_problem.is_some() {
+                self.swarm.return_changes(changes);
+                self.wake = Some(Timestamp::now() + STORE_RETRY);
+                return Vec::new();
+            }
             self.saved_state = Some(self.swarm.state().clone());
         }
-        Ok(changes.begun)
+        changes.begun
     }
 
     pub fn answer_waiters(&mut self, store: &Store) {

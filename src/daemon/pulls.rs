@@ -13,7 +13,7 @@ use crate::{
     assets,
     github::{Bot, GitHub, Merged},
     model::{text::*, *},
-    swarm::guards::{Inspector, without_secrets},
+    swarm::guards::Inspector,
     system::Home,
 };
 

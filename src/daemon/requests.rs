@@ -90,9 +90,15 @@ impl Daemon {
         }
         self.step()?;
         let power = request.power();
-        let response = self.serve_project(key, request, caller);
+        let unstored = |daemon: &Self| daemon.projects.get(key)?.store_problem.clone().filter(|_| power != Power::Read);
+        let only_looks = power == Power::Read || matches!(request, Request::Forecast { .. });
+        let response = match unstored(self) {
+            // `clean` makes room.
+            Some(problem) if !matches!(request, Request::Clean) => Err(eyre!(problem)),
+            _ => self.serve_project(key, request, caller),
+        };
         let Some(project) = self.projects.get_mut(key) else { return Ok(()) };
-        project.registered |= power != Power::Read && response.is_ok();
+        project.registered |= !only_looks && response.is_ok();
         project.stirred |= power != Power::Read;
         let result = match response {
             Ok(Response::Now(value)) => Ok(value),
@@ -110,7 +116,12 @@ impl Daemon {
         };
         // The reply goes out only once what it reports is on disk.
         self.step()?;
-        respond(reply, result);
+        respond(
+            reply,
+            result.and_then(|value| {
+                unstored(self).map_or(Ok(value), |problem| Err(eyre!("it is not on disk yet: {problem}")))
+            }),
+        );
         Ok(())
     }
 

@@ -38,6 +38,10 @@ impl Job {
             self.open_agent(&agent?, assignment)?;
         }
         self.turn = None;
+        if let Some((target, workspace)) = self.next.zip(Some(self.workspace.clone())) {
+            // Without it, the next ticket makes a worktree of its own, and reports what is wrong.
+            std::thread::spawn(move || workspace.make_spare(target).is_ok());
+        }
         let mut follower = Follower::new(self, Some((assignment.ticket.id.clone(), assignment.attempt)), &pane, format);
         let exit = pane.follow(|entry| follower.hear(entry))?;
         follower.count();

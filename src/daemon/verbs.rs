@@ -25,7 +25,7 @@ use crate::{
 };
 
 const MAX_MESSAGE_BYTES: usize = 256 << 10;
-/// `clean` deletes a finished ticket's logs this long after it began.
+/// `clean` deletes a run's log this long after it ended, unless its ticket is unfinished.
 const LOGS_KEPT: Duration = Duration::from_hours(7 * 24);
 
 impl Project {
@@ -90,18 +90,18 @@ impl Project {
     pub(super) fn clean(&mut self) -> Result<Response> {
         self.swarm.clean();
         let (workspace, records) = (self.workspace(), self.swarm.records());
-        let known = records
-            .values()
-            .filter(|record| record.stage != Stage::Todo)
-            .map(|record| record.ticket.id.clone())
+        // They are listed now, since a ticket may be added and started while the rest is done.
+        let orphans = workspace.worktrees().into_iter().filter(|id| !records.contains_key(id)).collect();
+        let open = records.values().filter(|record| !record.stage.is_finished());
+        let needed = open
+            .flat_map(|record| &record.past)
+            .map(|run| run.id)
+            .chain(self.swarm.pending().keys().copied())
             .collect();
-        let old = |record: &&Record| {
-            record.stage.is_finished() && record.started.is_some_and(|started| started + LOGS_KEPT < Timestamp::now())
-        };
-        let runs: Vec<_> = records.values().filter(old).flat_map(|record| &record.past).map(|run| run.id).collect();
         later(move || {
-            let logs = runs.into_iter().filter(|run| workspace.discard_pane(*run)).count();
-            Ok([workspace.clean_orphans(&known), vec![format!("removed {logs} old logs")]].concat())
+            workspace.discard_spare();
+            let logs = workspace.discard_old_panes(LOGS_KEPT, &needed);
+            Ok([workspace.clean_orphans(orphans), vec![format!("removed {logs} old logs")]].concat())
         })
     }
 
@@ -137,7 +137,7 @@ impl Project {
             commands.context.iter().filter(|path| !crate::system::files::resolve(path.as_ref(), &self.root).exists());
         let missing = missing
             .chain(unread.map(|path| format!("{}: `context` names {path}, which does not exist", config.display())));
-        let problems = [self.config_problem.clone(), self.tickets_problem.clone(), changed];
+        let problems = [self.store_problem.clone(), self.config_problem.clone(), self.tickets_problem.clone(), changed];
         let mut status = self.swarm.status(&self.key);
         Status {
             project: self.name.clone(),
@@ -166,23 +166,7 @@ impl Project {
 
     pub(super) fn answer(&mut self, subject: Option<&str>, mut answer: Answer, caller: &Caller) -> Result<Response> {
         let (subject, after) = (self.swarm.subject(subject)?, self.swarm.state().last_entry);
-        if !caller.may(Power::Own) {
-            let trusts = matches!(answer, Answer::Approve { .. }) && self.swarm.awaits_trust(&subject);
-            ensure!(
-                !trusts,
-                "only the user can approve a ticket's own `verify` or `merge`, with `swarmdeck approve {subject}`"
-            );
-            let over_budget =
-                subject.ticket().is_some_and(|id| self.swarm.over_budget(&self.swarm.records()[id]).is_some());
-            ensure!(
-                answer != Answer::Retry || !over_budget,
-                "{subject} has used up its budget, and only the user can give it another"
-            );
-            ensure!(
-                caller.may(Power::Decide) || subject.ticket().is_some(),
-                "{subject} is the user's to decide. Name a ticket"
-            );
-        }
+        self.swarm.permit(caller, &subject, &answer)?;
         if let (Answer::Reject(text), true) = (&answer, subject.ticket().is_none()) {
             ensure!(self.swarm.find(text.trim()).is_err(), "say what should change: `swarmdeck reject {text} TEXT`");
         }
@@ -214,7 +198,9 @@ impl Project {
             }
             *commit = sha.0;
         }
+        let renews = subject.ticket().filter(|_| answer == Answer::Retry && caller.may(Power::Own));
         self.swarm.answer(&subject, answer, reach)?;
+        renews.into_iter().for_each(|id| self.swarm.renew_budget(id));
         Ok(Response::When(Awaited::Settled { subject, after }))
     }
 

@@ -105,6 +105,12 @@ impl Objects {
         self.0.config().ok()?.get_path("core.hooksPath").ok().filter(|path| path.is_relative())
     }
 
+    pub fn has_hook(&self, name: &str) -> bool {
+        let named = self.0.config().and_then(|config| config.get_path("core.hooksPath")).ok();
+        let folder = named.map(|path| self.0.workdir().unwrap_or(self.0.path()).join(path));
+        folder.unwrap_or(self.common_folder().join("hooks")).join(name).exists()
+    }
+
     pub fn is_branch_name(name: &str) -> bool {
         git2::Branch::name_is_valid(name).unwrap_or(false)
     }

@@ -7,6 +7,7 @@ use std::{
 };
 
 use color_eyre::{Result, eyre::ensure};
+use git2::{FileFavor, MergeOptions};
 use serde::{Deserialize, Serialize};
 
 use super::{Git, Objects};
@@ -43,19 +44,27 @@ impl Objects {
         object.0.bytes().all(|byte| byte.is_ascii_hexdigit()) && self.0.revparse_single(&object.0).is_ok()
     }
 
-    /// Both sides' changes since `base`. None if their files conflict, or if both have committed.
-    pub fn reconcile(&self, base: &State, ours: &State, theirs: &State) -> Result<Option<State>> {
+    /// Both sides' changes since `base`, and whether all of ours are in it. Where lines conflict, theirs stay. If files
+    /// conflict in another way, or both have committed, it is theirs alone.
+    pub fn reconcile(&self, base: &State, ours: &State, theirs: &State) -> Result<(State, bool)> {
         let moved = |side: &State| (&side.head, &side.merging) != (&base.head, &base.merging);
-        if ours == base || theirs == base || ours == theirs {
-            return Ok(Some(if ours == base { theirs } else { ours }.clone()));
+        if ours == base || ours == theirs || (moved(ours) && moved(theirs)) {
+            return Ok((theirs.clone(), ours == base || ours == theirs));
         }
         let tree = |state: &State| self.0.revparse_single(&state.tree.0)?.peel_to_tree();
-        let mut merged = self.0.merge_trees(&tree(base)?, &tree(ours)?, &tree(theirs)?, None)?;
-        if merged.has_conflicts() || (moved(ours) && moved(theirs)) {
-            return Ok(None);
+        for (favor, is_whole) in [(FileFavor::Normal, true), (FileFavor::Theirs, false)] {
+            let mut merged = self.0.merge_trees(
+                &tree(base)?,
+                &tree(ours)?,
+                &tree(theirs)?,
+                Some(MergeOptions::new().file_favor(favor)),
+            )?;
+            if !merged.has_conflicts() {
+                let tree = Sha(merged.write_tree_to(&self.0)?.to_string());
+                return Ok((State { tree, ..if moved(ours) { ours } else { theirs }.clone() }, is_whole));
+            }
         }
-        let tree = Sha(merged.write_tree_to(&self.0)?.to_string());
-        Ok(Some(State { tree, ..if moved(ours) { ours } else { theirs }.clone() }))
+        Ok((theirs.clone(), false))
     }
 }
 
@@ -73,12 +82,26 @@ impl Git {
         Ok(State { head, merging, tree: Sha(self.tree_of_files(private)?) })
     }
 
-    /// Only files that differ are written. All ends up staged, so nothing outside a sparse checkout is dropped.
-    pub fn adopt(&self, state: &State, branch: &str, private: &[String]) -> Result<()> {
+    /// Returns false, and changes no file, if the worktree is no longer at `from`. Only files that differ are written. All
+    /// ends up staged, so nothing outside a sparse checkout is dropped.
+    pub fn adopt(&self, from: Option<&State>, state: &State, branch: &str, private: &[String]) -> Result<bool> {
         let (objects, reference) = (self.objects()?, format!("refs/heads/{branch}"));
         ensure!(state.objects().all(|object| objects.has(object)), "the work has not arrived whole");
-        self.stage_all(private, None)?;
-        self.run(&["read-tree", "--reset", "-u", &state.tree.0])?;
+        let is_unchanged = || {
+            self.stage_all(private, None)?;
+            let now = (objects.resolve("HEAD")?, Sha(self.run(&["write-tree"])?));
+            Ok::<_, color_eyre::Report>(from.is_none_or(|from| (&from.head, &from.tree) == (&now.0, &now.1)))
+        };
+        if !is_unchanged()? {
+            return Ok(false);
+        }
+        // The first way refuses to touch a file that was just edited, and also a private one that a commit now holds.
+        if from.is_none_or(|from| self.run(&["read-tree", "-m", "-u", &from.tree.0, &state.tree.0]).is_err()) {
+            if from.is_some() && !is_unchanged()? {
+                return Ok(false);
+            }
+            self.run(&["read-tree", "--reset", "-u", &state.tree.0])?;
+        }
         if objects.tip(branch).as_ref() != Some(&state.head) {
             self.point(&reference, &state.head)?;
         }
@@ -91,7 +114,7 @@ impl Git {
             None if note.exists() => drop(self.run(&["merge", "--quit"])?),
             None => {}
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Git refuses if a worktree has it checked out, and then it stays.

@@ -26,6 +26,15 @@ impl Git {
         self.run(&[&arguments[..], &[path.as_os_str()]].concat()).map(drop)
     }
 
+    pub fn move_worktree(&self, from: &Path, to: &Path) -> Result<()> {
+        self.run(&[OsStr::new("worktree"), OsStr::new("move"), OsStr::new("--"), from.as_os_str(), to.as_os_str()])
+            .map(drop)
+    }
+
+    pub fn switch_to_new(&self, branch: &str, start: &Sha) -> Result<()> {
+        self.run(&["switch", "--quiet", "--no-track", "--create", branch, &start.0]).map(drop)
+    }
+
     /// `git worktree add` was cut off, so files are missing that nobody deleted.
     pub fn is_half_made(&self) -> bool {
         self.objects().is_ok_and(|objects| {

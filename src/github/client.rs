@@ -76,12 +76,8 @@ struct PageInfo {
     end_cursor: Option<String>,
 }
 
-pub(super) fn outage(why: impl Into<String>) -> Outage {
-    Outage { why: why.into(), until: None, needs_human: false }
-}
-
 pub(super) fn parse<T: DeserializeOwned>(value: &Value) -> Result<T> {
-    Ok(T::deserialize(value).map_err(|error| outage(format!("GitHub's reply is not whole: {error}")))?)
+    Ok(T::deserialize(value).map_err(|error| Outage::passing(format!("GitHub's reply is not whole: {error}")))?)
 }
 
 impl GitHub {
@@ -127,16 +123,20 @@ impl GitHub {
         };
         let (parts, body) = tokio::runtime::Handle::current().block_on(exchange).map_err(|error| {
             let cause = color_eyre::Report::new(error).root_cause().to_string();
-            outage(format!("{} does not answer: {}", self.forge.host, cause.lines().next().unwrap_or_default()))
+            Outage::passing(format!(
+                "{} does not answer: {}",
+                self.forge.host,
+                cause.lines().next().unwrap_or_default()
+            ))
         })?;
         let reply = Reply { status: parts.status, body };
         self.mind_limits(&parts.headers, &reply)?;
         match reply.status.as_u16() {
             401 => {
                 let why = format!("{} refuses the token. Run `gh auth login`, then `swarmdeck start`", self.forge.host);
-                Err(Outage { needs_human: true, ..outage(why) }.into())
+                Err(Outage::lasting(why).into())
             }
-            500.. => Err(outage(format!("{} answers {}", self.forge.host, reply.status)).into()),
+            500.. => Err(Outage::passing(format!("{} answers {}", self.forge.host, reply.status)).into()),
             _ => Ok(reply),
         }
     }
@@ -158,7 +158,7 @@ impl GitHub {
             let asked = number("retry-after").map(|seconds| now + Duration::from_secs(seconds.min(86_400)));
             let until = asked.or(reset.filter(|_| low)).unwrap_or(now + LIMIT_BACKOFF);
             let why = format!("the rate limit of {} is near or reached, until {until:.0}", self.forge.host);
-            let pause = self.memory().pause.insert(Outage { until: Some(until), ..outage(why) }).clone();
+            let pause = self.memory().pause.insert(Outage { until: Some(until), ..Outage::passing(why) }).clone();
             return if refused { Err(pause) } else { Ok(()) };
         }
         Ok(())
@@ -180,7 +180,7 @@ impl GitHub {
         let request = json!({"query": document, "operationName": operation, "variables": variables});
         let reply = self.send(Method::POST, format!("{path}/graphql"), Some(&request), writes)?;
         if !reply.status.is_success() {
-            return Err(outage(reply.refusal()).into());
+            return Err(Outage::passing(reply.refusal()).into());
         }
         let mut whole = reply.json();
         Ok((whole["data"].take(), serde_json::from_value(whole["errors"].take()).unwrap_or_default()))
@@ -222,6 +222,6 @@ pub(super) fn complaint(error: Option<&Value>) -> color_eyre::Report {
         format!("GitHub says: {}", error.and_then(|it| it["message"].as_str()).unwrap_or("nothing that can be read"));
     match error.and_then(|error| error["type"].as_str()) {
         Some("UNPROCESSABLE" | "FORBIDDEN" | "NOT_FOUND" | "INSUFFICIENT_SCOPES") => eyre!(why),
-        _ => outage(why).into(),
+        _ => Outage::passing(why).into(),
     }
 }

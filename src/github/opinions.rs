@@ -13,7 +13,6 @@ use serde_json::json;
 use super::{Bot, GitHub, client::Page, pulls::MARK};
 use crate::model::{text::printable, *};
 
-const MAX_FINDING_CHARS: usize = 3000;
 const ACCESS_KEPT: Duration = Duration::from_mins(10);
 
 #[derive(Clone, Deserialize, PartialEq)]
@@ -59,7 +58,7 @@ pub(super) fn without_hidden(text: &str) -> String {
 }
 
 fn finding(severity: Severity, text: &str, place: Option<&Comment>) -> Option<Finding> {
-    let text: String = without_hidden(text).chars().take(MAX_FINDING_CHARS).collect();
+    let text: String = without_hidden(text).chars().take(Finding::MAX_CHARS).collect();
     let (path, line) = place.map_or((None, None), |comment| (comment.path.as_deref().map(printable), comment.line));
     (!text.is_empty()).then_some(Finding { severity, path, line, text, review: None })
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     Bot, GitHub, QUERIES,
-    client::{complaint, outage, parse},
+    client::{complaint, parse},
     jobs::Listed,
 };
 use crate::model::*;
@@ -42,7 +42,7 @@ impl PullNode {
             "CLOSED" => PullState::Closed,
             "OPEN" if self.is_in_merge_queue => PullState::InQueue,
             "OPEN" => PullState::Open,
-            other => return Err(outage(format!("a pull request is in the unknown state {other}")).into()),
+            other => return Err(Outage::passing(format!("a pull request is in the unknown state {other}")).into()),
         })
     }
 
@@ -72,15 +72,16 @@ impl GitHub {
         let (mut data, errors) = self.run(QUERIES, "Base", json!({"base": format!("refs/heads/{base}")}))?;
         let has_no_rules =
             |error: &Value| error["type"] == "FORBIDDEN" && has_in_path(error, &["rules", "refUpdateRule"]);
-        let lasting = |why: String| Outage { needs_human: true, ..outage(why) };
+
         match errors.iter().find(|error| !has_no_rules(error)).map(|error| complaint(Some(error))) {
             Some(error) if error.is::<Outage>() => Err(error),
             Some(error) => {
-                Err(lasting(format!("{error}. The token must be able to read {} and its checks", self.forge)).into())
+                Err(Outage::lasting(format!("{error}. The token must be able to read {} and its checks", self.forge))
+                    .into())
             }
             None if data["repository"].is_null() => Err(complaint(None)),
             None if data["repository"]["ref"].is_null() => {
-                Err(lasting(format!("{} has no branch {base}. Push it, or set `base`", self.forge)).into())
+                Err(Outage::lasting(format!("{} has no branch {base}. Push it, or set `base`", self.forge)).into())
             }
             None => Ok(data["repository"].take()),
         }

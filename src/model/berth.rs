@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::EffectId;
+use super::{EffectId, Outage};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -34,4 +34,14 @@ pub struct Seat {
 pub struct Node {
     pub id: String,
     pub name: String,
+}
+
+/// What could not be done as a berth was given up.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Parting {
+    /// The node may have work that is newer than the worktree's.
+    pub unfetched: bool,
+    /// Why the node keeps its copy of the worktree.
+    pub kept: Option<String>,
+    pub unpurged: Option<Outage>,
 }

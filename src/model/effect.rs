@@ -46,10 +46,8 @@ pub enum Action {
         memory: u64,
         near: Option<Node>,
     },
-    Vacate {
-        berth: Berth,
-        rescue: bool,
-    },
+    /// Fetches what is left there, and purges the job.
+    Vacate(Berth),
     /// Makes the checkout, or saves it and catches it up with the target.
     Prepare {
         ticket: Arc<Ticket>,
@@ -193,6 +191,8 @@ pub struct Filing {
     pub id: TicketId,
     pub phase: Phase,
     pub cause: FilingCause,
+    pub kind: String,
+    pub merge: Option<MergeMode>,
     pub evidence: String,
 }
 
@@ -219,10 +219,7 @@ pub enum Outcome {
         tail: String,
     },
     Seated(Seat),
-    /// With why the node keeps its copy of the worktree, if it does.
-    Vacated {
-        kept: Option<String>,
-    },
+    Vacated(Parting),
     Sent(Delivery),
     Vitals(Vitals),
     Collected(Box<Change>),
@@ -286,6 +283,7 @@ pub enum Event {
     },
     /// The machine was asleep for this long.
     Slept(std::time::Duration),
+    ClockSetBack,
 }
 
 /// What the machine has left for one project.

@@ -10,15 +10,22 @@ pub struct PathSet {
     includes: Vec<bool>,
 }
 
+fn bare(pattern: &str) -> &str {
+    let path = pattern.trim_start_matches('!').trim_start_matches("./").trim_matches('/');
+    if path.is_empty() || path == "." { "*" } else { path }
+}
+
+pub fn as_glob(pattern: &str) -> String {
+    let anywhere = if bare(pattern).contains('*') && !pattern.contains('/') { "**/" } else { "" };
+    format!("{anywhere}{}", bare(pattern))
+}
+
 impl PathSet {
     pub fn new<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Result<Self, globset::Error> {
         let (mut globs, mut includes) = (GlobSet::builder(), Vec::new());
         for pattern in patterns {
-            let path = pattern.trim_start_matches('!').trim_start_matches("./").trim_matches('/');
-            let path = if path.is_empty() || path == "." { "*" } else { path };
-            let anywhere = if path.contains('*') && !pattern.contains('/') { "**/" } else { "" };
             // Brackets are as likely to be a folder's name, as in `app/[id]/`.
-            for path in [format!("{anywhere}{path}"), globset::escape(path)] {
+            for path in [as_glob(pattern), globset::escape(bare(pattern))] {
                 for glob in [format!("{path}/**"), path] {
                     globs.add(GlobBuilder::new(&glob).literal_separator(true).case_insensitive(true).build()?);
                     includes.push(!pattern.starts_with('!'));

@@ -53,8 +53,12 @@ pub struct ProjectState {
     pub outage: Option<(Outage, u32)>,
     /// Why the cluster last gave no berth.
     pub cluster: Option<Outage>,
+    /// Berths whose jobs the cluster has yet to take away.
+    pub unpurged: Vec<(TicketId, EffectId)>,
     /// GitHub starts no jobs, for billing. They are run again from this time on.
     pub ci_refused: Option<jiff::Timestamp>,
+    /// Tickets whose files have gone, and whose `verify` or `merge` no human had approved.
+    pub foreign: BTreeSet<TicketId>,
     pub collisions: Vec<Collision>,
     pub finale: Finale,
     /// The routes for the agents that `start` found, after the project's own.

@@ -192,6 +192,16 @@ pub struct Outage {
     pub needs_human: bool,
 }
 
+impl Outage {
+    pub fn passing(why: impl Into<String>) -> Self {
+        Self { why: why.into(), until: None, needs_human: false }
+    }
+
+    pub fn lasting(why: impl Into<String>) -> Self {
+        Self { needs_human: true, ..Self::passing(why) }
+    }
+}
+
 impl std::fmt::Display for Outage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.why)

@@ -67,6 +67,8 @@ pub struct Finding {
 }
 
 impl Finding {
+    pub const MAX_CHARS: usize = 3000;
+
     /// Lines shift between rounds, so they are no part of what a finding is.
     pub fn is_same(&self, other: &Self) -> bool {
         (&self.path, &self.review) == (&other.path, &other.review)

@@ -15,6 +15,16 @@ pub fn headline(text: &str) -> &str {
     line.char_indices().nth(100).map_or(line, |(end, _)| &line[..end])
 }
 
+/// The items of a list that a person typed. A comma inside braces belongs to a glob.
+pub fn items(text: &str) -> Vec<String> {
+    let mut depth = 0;
+    let parts = text.split(|c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && depth <= 0
+    });
+    parts.map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect()
+}
+
 /// The start of a text: at most `bytes` of it.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]

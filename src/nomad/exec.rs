@@ -16,8 +16,8 @@ use tokio_tungstenite::{
     tungstenite::{Message, handshake::client::generate_key, protocol::Role},
 };
 
-use super::{Nomad, PATIENCE, passing, runtime};
-use crate::model::Seat;
+use super::{Nomad, PATIENCE, runtime};
+use crate::model::{Outage, Seat};
 
 const CHUNK_BYTES: usize = 32 << 10;
 
@@ -30,7 +30,7 @@ impl Nomad {
         let request = request.header("Sec-WebSocket-Version", "13").header("Sec-WebSocket-Key", generate_key());
         let runtime = runtime()?;
         let upgraded = runtime.block_on(async {
-            let response = self.send(request).await?.ok_or_else(|| passing("the allocation is gone"))?;
+            let response = self.send(request).await?.ok_or_else(|| Outage::passing("the allocation is gone"))?;
             response.upgrade().await.map_err(|error| self.unreachable(error))
         })?;
         let (near, far) = UnixStream::pair()?;

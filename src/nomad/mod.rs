@@ -33,10 +33,6 @@ pub struct Nomad {
     client: reqwest::Client,
 }
 
-pub fn passing(why: impl Into<String>) -> Outage {
-    Outage { why: why.into(), until: None, needs_human: false }
-}
-
 fn read(variable: &str, path: &Path) -> Result<Vec<u8>> {
     std::fs::read(path).wrap_err_with(|| format!("cannot read {}. Give {variable} as an absolute path", path.display()))
 }
@@ -77,7 +73,8 @@ impl Nomad {
             client = client.identity(identity.wrap_err("NOMAD_CLIENT_CERT or NOMAD_CLIENT_KEY is not plain PEM")?);
         }
         if let Some(name) = get("NOMAD_TLS_SERVER_NAME").filter(|_| address.scheme() == "https") {
-            let found = address.socket_addrs(|| None).map_err(|error| passing(format!("{written}: {error}")))?;
+            let found =
+                address.socket_addrs(|| None).map_err(|error| Outage::passing(format!("{written}: {error}")))?;
             client = client.resolve_to_addrs(name, &found).no_proxy();
             address.set_host(Some(name)).wrap_err("NOMAD_TLS_SERVER_NAME is no host name")?;
         }
@@ -113,13 +110,13 @@ impl Nomad {
         let why = format!("Nomad says: {}{advice}", text::head(said.trim(), 600));
         Err(Outage {
             needs_human: !status.is_server_error() && status != StatusCode::TOO_MANY_REQUESTS,
-            ..passing(why)
+            ..Outage::passing(why)
         })
     }
 
     fn unreachable(&self, error: reqwest::Error) -> Outage {
         let cause = color_eyre::Report::from(error.without_url()).root_cause().to_string();
-        passing(format!("Nomad does not answer at {}: {cause}", self.address.origin().ascii_serialization()))
+        Outage::passing(format!("Nomad does not answer at {}: {cause}", self.address.origin().ascii_serialization()))
     }
 
     fn call<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Option<T>> {

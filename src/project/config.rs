@@ -140,8 +140,8 @@ impl Config {
         Settings { commands, limits }
     }
 
-    /// Sets the keys that the file does not have yet, and keeps the rest as it is. Returns whether it changed.
-    pub fn fill_in(root: &Path, keys: Vec<(&str, toml_edit::Value)>) -> Result<bool> {
+    /// Sets the keys that the file does not have yet, and keeps the rest as it is.
+    pub fn fill_in(root: &Path, keys: Vec<(&str, toml_edit::Value)>) -> Result<()> {
         let path = Self::path(root);
         let text = if path.exists() { files::read_text(&path, MAX_FILE)? } else { String::new() };
         let mut document: toml_edit::DocumentMut = text.parse()?;
@@ -151,11 +151,10 @@ impl Config {
                 document[key] = value.into();
             }
         }
-        let changed = document.len() > before;
-        if changed {
+        if document.len() > before {
             files::write_whole(&path.canonicalize().unwrap_or(path), document.to_string().as_bytes(), true)?;
         }
-        Ok(changed)
+        Ok(())
     }
 }
 

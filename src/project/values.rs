@@ -118,8 +118,7 @@ where
         }
 
         fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-            // A comma inside braces belongs to a glob.
-            Ok(text.split(|c| c == ',' && !text.contains('{')).map(str::to_owned).collect())
+            Ok(crate::model::text::items(text))
         }
 
         fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {

@@ -19,7 +19,12 @@ enum Heard {
 }
 
 fn listen(from: impl std::io::Read + Send + 'static, sender: Sender<Heard>, said: fn(String) -> Heard, left: Heard) {
-    let lines = BufReader::new(from).lines().map_while(Result::ok);
+    let mut from = BufReader::new(from);
+    // A message that the drop has cut short is none.
+    let lines = std::iter::from_fn(move || {
+        let mut line = String::new();
+        from.read_line(&mut line).ok().filter(|_| line.pop() == Some('\n')).map(|_| line)
+    });
     std::thread::spawn(move || lines.map(said).chain([left]).try_for_each(|heard| sender.send(heard).ok()));
 }
 

@@ -32,6 +32,29 @@ impl Swarm {
         })
     }
 
+    /// What a caller's power does not settle, because it depends on the subject.
+    pub fn permit(&self, caller: &Caller, subject: &Subject, answer: &Answer) -> Result<(), Refusal> {
+        match (answer, subject.ticket()) {
+            _ if caller.may(Power::Own) => Ok(()),
+            (Answer::Approve { .. }, _) if self.awaits_trust(subject) => refuse(format!(
+                "only the user can approve a ticket's own `verify` or `merge`, with `swarmdeck approve {subject}`"
+            )),
+            (Answer::Retry, Some(id)) if self.over_budget(&self.records[id]).is_some() => {
+                refuse(format!("{subject} has used up its budget, and only the user can give it another"))
+            }
+            (_, None) if !caller.may(Power::Decide) => {
+                refuse(format!("{subject} is the user's to decide. Name a ticket"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// It goes with the user's own `retry`, and with nobody else's.
+    pub fn renew_budget(&mut self, id: &TicketId) {
+        let record = self.edit(id);
+        record.forgiven = Spend::of(&record.usage);
+    }
+
     /// For `Answer::Done`, `reach` says which branches hold the commit that it names.
     pub fn answer(&mut self, subject: &Subject, answer: Answer, reach: Reach) -> Result<(), Refusal> {
         if self.landing(subject).is_some_and(|landing| landing.step.is_final() && landing.refusal.is_none()) {
@@ -78,7 +101,7 @@ impl Swarm {
         let on_github = self.landing(subject).is_some_and(|landing| self.by_pull(landing));
         let unsettled = |effect: &Effect| match effect.action {
             Action::File(_) => true,
-            Action::Book { .. } | Action::Vacate { .. } => false,
+            Action::Book { .. } | Action::Vacate(_) => false,
             _ => (effect.place == place && !effect.action.is_run()) || (on_github && effect.place == Place::GitHub),
         };
         (checking || !landing) && !self.pending.values().any(unsettled)
@@ -168,8 +191,7 @@ impl Swarm {
         let rewrite = matches!(record.stage, Stage::Failed(_));
         self.log(Some(id), EntryKind::Overruled, "retry");
         self.wind_down(id, Stage::Waiting(brief), Clearing::Nothing);
-        let record = self.edit(id);
-        (record.spent, record.forgiven) = (Spent { rewrite, ..Spent::default() }, Spend::of(&record.usage));
+        self.edit(id).spent = Spent { rewrite, ..Spent::default() };
         self.retry_providers();
         Ok(())
     }

@@ -14,10 +14,11 @@ impl Swarm {
         self.route_of(ticket).and_then(|route| route.runner).unwrap_or(self.commands().runner)
     }
 
-    /// After a refusal, one ticket at a time tries again.
+    /// After a refusal, one ticket at a time tries again. None does while an old job may still be running.
     pub(super) fn cluster_hold(&self, one_is_booking: bool) -> Option<Hold> {
         let refusal = self.state.cluster.clone()?;
-        (refusal.until > Some(self.now) || one_is_booking).then_some(Hold::Cluster(refusal))
+        let is_purging = !self.state.unpurged.is_empty();
+        (refusal.until > Some(self.now) || one_is_booking || is_purging).then_some(Hold::Cluster(refusal))
     }
 
     pub(super) fn cluster_wake(&self) -> Option<Timestamp> {
@@ -40,28 +41,45 @@ impl Swarm {
                 return self.state.cluster = None;
             }
             Outcome::Unreachable(outage) => outage,
-            Outcome::Error(why) => Outage { why, until: None, needs_human: true },
+            Outcome::Error(why) => Outage::lasting(why),
             _ => return,
         };
-        self.edit(id).berth = None;
+        self.vacate(id);
+        self.cluster_refused(refusal);
+    }
+
+    fn cluster_refused(&mut self, refusal: Outage) {
         let known = self.state.cluster.replace(Outage { until: Some(self.now + RETRY), ..refusal.clone() });
         if refusal.needs_human && !known.is_some_and(|known| known.needs_human) {
             self.log(None, EntryKind::Alert, Hold::Cluster(refusal).to_string());
         }
     }
 
-    /// With `rescue`, a run was lost, and the node may have work that has not been fetched.
-    pub(super) fn vacate(&mut self, id: &TicketId, rescue: bool) {
+    pub(super) fn vacate(&mut self, id: &TicketId) {
         if let Some(berth) = self.edit(id).berth.take() {
             self.cancel(&Place::Ticket(id.clone()), |action| matches!(action, Action::Book { .. }));
-            self.begin_for(id, Action::Vacate { berth, rescue });
+            self.begin_for(id, Action::Vacate(berth));
         }
     }
 
-    pub(super) fn vacated(&mut self, id: &TicketId, berth: &Berth, kept: Option<String>) {
-        kept.into_iter().for_each(|why| self.log(Some(id), EntryKind::Alert, format!("its worktree is kept {why}")));
-        for refusal in self.state.cluster.iter_mut().filter(|_| berth.seat.is_some()) {
-            refusal.until = None;
+    pub(super) fn vacated(&mut self, id: &TicketId, berth: Berth, Parting { unfetched, kept, unpurged }: Parting) {
+        if let Some(Seat { node, .. }) = &berth.seat {
+            kept.into_iter().for_each(|why| {
+                self.log(Some(id), EntryKind::Alert, format!("its worktree is kept on {}: {why}", node.name))
+            });
+            if unfetched {
+                self.log(
+                    Some(id),
+                    EntryKind::Saved,
+                    format!("what it did since its last snapshot stays in the cache on {}", node.name),
+                );
+            }
+            self.state.cluster.iter_mut().for_each(|refusal| refusal.until = None);
+        }
+        self.state.unpurged.retain(|(_, job)| *job != berth.id);
+        if let Some(refusal) = unpurged {
+            self.state.unpurged.push((id.clone(), berth.id));
+            self.cluster_refused(refusal);
         }
     }
 
@@ -74,7 +92,14 @@ impl Swarm {
                 && !record.stage.is_at_work()
         };
         for id in self.records.values().filter(unused).map(|record| record.ticket.id.clone()).collect::<Vec<_>>() {
-            self.vacate(&id, false);
+            self.vacate(&id);
+        }
+        let is_due = self.cluster_wake().is_none();
+        for (ticket, id) in self.state.unpurged.clone().into_iter().filter(|_| is_due) {
+            let again = Action::Vacate(Berth { id, seat: None });
+            if self.pending.values().all(|effect| effect.action != again) {
+                self.begin_for(&ticket, again);
+            }
         }
     }
 

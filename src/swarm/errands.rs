@@ -153,6 +153,7 @@ impl Swarm {
             }
             (Outcome::Answered(answer), _) => Ok(head(answer.trim(), MAX_ANSWER_BYTES).to_owned()),
             (Outcome::Error(why), _) => Err(why),
+            _ if errand.repairs < MAX_REPAIRS && errand.drafts.is_empty() => return errand.repairs += 1,
             _ => Err("it lost its pane".into()),
         };
         // Once it has filed anything, another model would file the same again.

@@ -1,5 +1,7 @@
 //! A dry run: the scheduler's own choices on a copy of the state, with every ticket taken to pass.
 
+use std::collections::{BTreeSet, HashMap};
+
 use super::{Refusal, Swarm};
 use crate::model::*;
 
@@ -23,17 +25,52 @@ impl Swarm {
             steps.push(ForecastStep::Finish(under_way));
         }
         loop {
-            let wave = copy.admitted(Mode::Started);
-            if !wave.is_empty() {
-                copy.pretend_landed(&wave);
-                steps.push(ForecastStep::Start(wave));
-            } else if let Some(phase) = copy.gate_due() {
-                copy.spread(Target::Integration);
-                copy.pass_phase(phase);
-                steps.push(ForecastStep::Gate(phase));
-            } else {
-                return Ok(Forecast { steps, waiting: copy.waiting() });
+            steps.extend(copy.pretend_phase().into_iter().map(ForecastStep::Start));
+            let Some(phase) = copy.gate_due() else { return Ok(Forecast { steps, waiting: copy.waiting() }) };
+            copy.spread(Target::Integration);
+            copy.pass_phase(phase);
+            steps.push(ForecastStep::Gate(phase));
+        }
+    }
+
+    /// The waves of the open phase. Each is chosen from the tickets whose dependencies are done, not from all.
+    fn pretend_phase(&mut self) -> Vec<Vec<TicketId>> {
+        let (taken, open_phase) = (self.taken(), self.open_phase());
+        let wanting =
+            self.wanting().into_iter().filter(|record| record.ticket.phase <= open_phase || record.keeps_paths);
+        let queue: Vec<_> = wanting.map(|record| record.ticket.clone()).collect();
+        let mut dependents = HashMap::<_, Vec<_>>::new();
+        for (place, ticket) in queue.iter().enumerate() {
+            ticket.depends.iter().for_each(|id| dependents.entry(id).or_default().push(place));
+        }
+        let is_ready = |swarm: &Self, place: &usize| {
+            let record = &swarm.records[&queue[*place].id];
+            !record.stage.is_finished()
+                && (record.keeps_paths || record.ticket.depends.iter().all(|id| swarm.records[id].stage.is_finished()))
+        };
+        let mut ready: BTreeSet<_> = (0..queue.len()).filter(|place| is_ready(self, place)).collect();
+        let owners: Vec<_> =
+            self.records.values().filter(|record| record.keeps_paths).map(|it| it.ticket.id.clone()).collect();
+        let places: HashMap<_, _> = queue.iter().enumerate().map(|(place, ticket)| (&ticket.id, place)).collect();
+        let mut waves = Vec::new();
+        loop {
+            let (owners, wanting) =
+                (owners.iter().map(|id| &self.records[id]), ready.iter().map(|at| &self.records[&queue[*at].id]));
+            let weighed = self.weigh(Mode::Started, taken.clone(), owners, wanting);
+            let is_full = |hold: &Hold| {
+                matches!(hold, Hold::Slots(_)) || (hold.scope() == Scope::Machine && !self.commands().uses_cluster())
+            };
+            let weighed = weighed.take_while(|(_, admission)| !admission.as_ref().is_err_and(is_full));
+            let wave: Vec<_> = weighed.filter(|(_, admission)| admission.is_ok()).map(|(id, _)| id.clone()).collect();
+            if wave.is_empty() {
+                return waves;
             }
+            self.pretend_landed(&wave);
+            for id in &wave {
+                ready.remove(&places[id]);
+                ready.extend(dependents.get(id).into_iter().flatten().filter(|place| is_ready(self, place)));
+            }
+            waves.push(wave);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexSet};
+use regex::bytes::Regex;
 
 use crate::model::{text::list, *};
 
@@ -43,41 +43,6 @@ static SKIP_MARKER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&markers.join("|"))
 });
 
-/// Only shapes that a vendor has made recognisable. A guess from entropy would stop every lockfile.
-const SECRETS: [(&str, &str); 12] = [
-    ("a private key", r"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\\n|\s*$)"),
-    ("an AWS access key", r"\b(AKIA|ASIA)[0-9A-Z]{16}\b"),
-    ("an AWS secret key", r"(?i:aws_?secret_?access_?key)['\x22]?\s*[=:]\s*['\x22]?[A-Za-z0-9/+]{40}\b"),
-    ("a GitHub token", r"\b(gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{50,})"),
-    ("a GitLab token", r"\bglpat-[\w-]{20,}"),
-    ("a model provider's key", r"\bsk-((ant|proj|svcacct|admin|or)-[\w-]{32,}|[A-Za-z0-9]{40,})"),
-    ("a Google API key", r"\bAIza[\w-]{35}"),
-    ("a Stripe key", r"\b[sr]k_live_[A-Za-z0-9]{20,}"),
-    ("a Slack token", r"\bxox[abpors]-[0-9]+-[\w-]{20,}|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}"),
-    ("a Telegram bot token", r"[0-9]{8,10}:AA[\w-]{33}"),
-    ("a registry token", r"\b(npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,}|hf_[A-Za-z]{34})"),
-    ("a SendGrid key", r"\bSG\.[\w-]{22}\.[\w-]{43}"),
-];
-static SECRET: LazyLock<RegexSet> =
-    LazyLock::new(|| RegexSet::new(SECRETS.map(|(_, shape)| format!("(?-u){shape}"))).expect("the patterns are fixed"));
-
-/// What kind of secret a line seems to hold.
-pub fn secret_in(line: &str) -> Option<&'static str> {
-    SECRET
-        .is_match(line.as_bytes())
-        .then(|| SECRET.matches(line.as_bytes()).into_iter().next())
-        .flatten()
-        .map(|index| SECRETS[index].0)
-}
-
-/// For text that leaves the machine.
-pub fn without_secrets(text: &str) -> String {
-    // A private key's own lines have no shape, so nothing after its first is kept.
-    let text = text.find("PRIVATE KEY").map_or(text, |at| &text[..at]);
-    let line = |line| secret_in(line).map_or(line.to_owned(), |kind| format!("[a line with {kind} is left out]"));
-    text.lines().map(line).collect::<Vec<_>>().join("\n")
-}
-
 /// Is shown each line that a change adds.
 pub struct Inspector {
     protected: PathSet,
@@ -85,7 +50,8 @@ pub struct Inspector {
     allow_secrets: PathSet,
     skips: Vec<String>,
     /// Places and kinds, never the secrets themselves.
-    pub secrets: Vec<String>,
+    secrets: Vec<String>,
+    markers: Vec<String>,
 }
 
 impl Inspector {
@@ -99,6 +65,7 @@ impl Inspector {
             allow_secrets: set(&[], &guards.allow_secrets)?,
             skips: Vec::new(),
             secrets: Vec::new(),
+            markers: Vec::new(),
         })
     }
 
@@ -108,7 +75,19 @@ impl Inspector {
             let bare = ["skip", "pending"].iter().any(|word| line.trim_start().starts_with(word));
             self.skips.extend((!bare || TEST_FILE.is_match(path.as_bytes())).then(|| format!("{path}:{number}")));
         }
+        let is_marker = ["<<<<<<< ", ">>>>>>> "].iter().any(|marker| line.starts_with(marker));
+        self.markers.extend(is_marker.then(|| format!("{path}:{number}")));
         self.secrets.extend(self.secret_at(path, number, line));
+    }
+
+    /// Why the lines that it has read cannot be taken at all.
+    pub fn objection(&self) -> Option<String> {
+        let advice =
+            "Take it out, and read it from the environment. In a test, use a value that is plainly no real one";
+        let markers =
+            (!self.markers.is_empty()).then(|| format!("Conflict markers are left at {}.", list(&self.markers)));
+        let secrets = || format!("The work adds what looks like a secret at {}.\n{advice}.", list(&self.secrets));
+        markers.or((!self.secrets.is_empty()).then(secrets))
     }
 
     pub fn secret_at(&self, path: &str, number: u32, line: &str) -> Option<String> {
@@ -132,8 +111,12 @@ impl Inspector {
             .collect()
     }
 
-    pub fn needing_screenshot<'a>(&self, files: &'a [FileChange]) -> Vec<&'a str> {
-        files.iter().flat_map(FileChange::paths).filter(|path| self.needs_screenshot.covers(path)).collect()
+    pub fn screenshot_demand(&self, ticket: &Ticket, files: &[FileChange]) -> Option<String> {
+        let shown: Vec<_> =
+            files.iter().flat_map(FileChange::paths).filter(|path| self.needs_screenshot.covers(path)).collect();
+        let how = format!("Save a PNG or JPEG image of the result, of 10 MiB at most, in {SCREENSHOT_FOLDER}/.");
+        (!shown.is_empty() && !ticket.resolves_conflict() && !ticket.is_revert())
+            .then(|| format!("A change to {} needs a screenshot.\n{how}", list(shown)))
     }
 }
 

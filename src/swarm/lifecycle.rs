@@ -37,7 +37,7 @@ impl Swarm {
     pub(super) fn ticket_effect_finished(&mut self, id: &TicketId, action: Action, outcome: Outcome) {
         match (action, outcome) {
             (Action::Book { .. }, outcome) => self.booked(id, outcome),
-            (Action::Vacate { berth, .. }, Outcome::Vacated { kept }) => self.vacated(id, &berth, kept),
+            (Action::Vacate(berth), Outcome::Vacated(parting)) => self.vacated(id, berth, parting),
             (action, Outcome::Prepared { path, branch, conflicts }) => {
                 let (record, is_clean) = (self.edit(id), conflicts.is_empty());
                 (record.checkout, record.branch) = (Some(Checkout { path: path.clone(), conflicts }), Some(branch));
@@ -162,7 +162,7 @@ impl Swarm {
         let Some(run) = self.edit(id).run.take() else { return };
         self.learn_peak(run.id, exit == Exit::Code(0));
         if exit == Exit::Lost && !self.records[id].stage.is_at_work() {
-            self.vacate(id, true);
+            self.vacate(id);
         }
         let record = self.edit(id);
         // After a claim the work speaks for itself, and a later red gate starts a new run.
@@ -209,7 +209,7 @@ impl Swarm {
     pub(super) fn wind_down(&mut self, id: &TicketId, stage: Stage, clearing: Clearing) {
         self.withdraw(&Subject::Ticket(id.clone()));
         self.cancel(&Place::Ticket(id.clone()), |action| {
-            !matches!(action, Action::End(_) | Action::Release { .. } | Action::Vacate { .. })
+            !matches!(action, Action::End(_) | Action::Release { .. } | Action::Vacate(_))
         });
         let record = self.edit(id);
         let may_have_checkout = record.checkout.is_some() || matches!(record.stage, Stage::Preparing(_));

@@ -64,14 +64,14 @@ impl Swarm {
         self.lookout.has_looked = true;
         let sight = match outcome {
             Outcome::Seen(sight) => sight,
-            Outcome::Error(why) => return self.lost_github(Outage { why, until: None, needs_human: false }),
+            Outcome::Error(why) => return self.lost_github(Outage::passing(why)),
             _ => return,
         };
         if self.lookout.began.take().is_some_and(|began| self.since(began) > STALE) {
             return self.lookout.due = None;
         }
         match sight.gap.clone() {
-            Some(why) => self.count_failure(Outage { why, until: None, needs_human: false }),
+            Some(why) => self.count_failure(Outage::passing(why)),
             None => self.found_github(),
         }
         self.lookout.due.get_or_insert(Timestamp::MAX);

@@ -9,6 +9,7 @@ mod batch;
 mod berths;
 mod budget;
 mod ci;
+mod clock;
 mod errands;
 mod failures;
 mod finale;
@@ -133,6 +134,7 @@ impl Swarm {
             Event::Used { ticket: Some(ticket), usage, quota, .. } => self.used(&ticket, usage, quota),
             Event::Used { ticket: None, run, usage, .. } => self.errand_used(run, usage),
             Event::Slept(time) => self.slept(time),
+            Event::ClockSetBack => self.clock_set_back(),
         }
     }
 
@@ -179,6 +181,11 @@ impl Swarm {
 
     pub fn take_changes(&mut self) -> Changes {
         std::mem::take(&mut self.changes)
+    }
+
+    /// For what was just taken and could not be stored.
+    pub fn return_changes(&mut self, changes: Changes) {
+        self.changes = changes;
     }
 
     pub fn state(&self) -> &ProjectState {

@@ -3,8 +3,9 @@
 const WILD: [char; 4] = ['*', '?', '[', '{'];
 
 pub fn overlap(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|pattern| crate::model::as_glob(pattern).to_lowercase());
     // A path owns everything under it, so only the parts that both have can tell them apart.
-    parts(a).zip(parts(b)).take_while(|(a, b)| !spans_folders(a) && !spans_folders(b)).all(|(a, b)| may_match(a, b))
+    parts(&a).zip(parts(&b)).take_while(|(a, b)| !spans_folders(a) && !spans_folders(b)).all(|(a, b)| may_match(a, b))
 }
 
 fn parts(path: &str) -> impl Iterator<Item = &str> {
@@ -49,6 +50,8 @@ mod tests {
             ("./src", "src/", true),
             (".", "docs", true),
             ("src/a", "src/ab", false),
+            ("*.css", "src/app.css", true),
+            ("Src/", "src/a", true),
             ("src/*.rs", "src/a.rs", true),
             ("src/*.rs", "src/a.ts", false),
             ("src/*.rs", "src/*.ts", false),

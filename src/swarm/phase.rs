@@ -153,7 +153,22 @@ impl Swarm {
             _ => "repair",
         };
         let Some(id) = self.free_ids(&format!("{stem}-{phase}-")).next() else { return };
-        self.begin(Place::Candidate, Action::File(Filing { id, phase, cause, evidence }));
+        let kind = match &cause {
+            FilingCause::Conflict => CONFLICT_KIND,
+            FilingCause::RedPhase | FilingCause::RedTip(_) => REPAIR_KIND,
+            FilingCause::Rejected => "fix",
+            FilingCause::Revert(..) => REVERT_KIND,
+        };
+        // A repair lands on the branch that it mends, whatever the project's `merge` is.
+        let merge = match (&cause, self.commands().merge) {
+            (FilingCause::RedTip(Target::Base) | FilingCause::Revert(_, Target::Base), MergeMode::Phase) => {
+                Some(MergeMode::Ticket)
+            }
+            (FilingCause::RedTip(Target::Base) | FilingCause::Revert(_, Target::Base) | FilingCause::Rejected, _)
+            | (_, MergeMode::Phase) => None,
+            _ => Some(MergeMode::Phase),
+        };
+        self.begin(Place::Candidate, Action::File(Filing { id, phase, cause, evidence, kind: kind.into(), merge }));
     }
 
     /// Those of `prefix1`, `prefix2`, … that no ticket has. The prefix must be valid as an id.

@@ -32,9 +32,12 @@ impl Swarm {
         let leaving =
             self.records.values().filter(|record| record.berth.is_some() && !staying.contains(&record.ticket.id));
         for id in leaving.map(|record| record.ticket.id.clone()).collect::<Vec<_>>() {
-            self.vacate(&id, false);
+            self.vacate(&id);
         }
-        self.changes.records.extend(self.records.extract_if(.., |id, _| !staying.contains(id)).map(|(id, _)| id));
+        for (id, record) in self.records.extract_if(.., |id, _| !staying.contains(id)) {
+            self.state.foreign.extend(record.foreign.then(|| id.clone()));
+            self.changes.records.insert(id);
+        }
         for ticket in files {
             match self.records.get(&ticket.id) {
                 Some(record) if record.ticket == *ticket => {}
@@ -50,7 +53,8 @@ impl Swarm {
                     }
                 }
                 None => {
-                    self.records.insert(ticket.id.clone(), Record::new(ticket.clone()));
+                    let foreign = self.state.foreign.remove(&ticket.id);
+                    self.records.insert(ticket.id.clone(), Record { foreign, ..Record::new(ticket.clone()) });
                     self.changes.records.insert(ticket.id.clone());
                 }
             }

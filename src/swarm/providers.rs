@@ -21,7 +21,7 @@ impl Swarm {
     }
 
     /// The agent that may start for this ticket now, or why none may. None leaves the choice to the ticket and the config.
-    pub(super) fn choose_agent(&self, ticket: &Ticket, starting: &[&str]) -> Result<Option<&AgentLabel>, Hold> {
+    pub(super) fn choose_agent(&self, ticket: &Ticket, starting: &[String]) -> Result<Option<&AgentLabel>, Hold> {
         let Some(own) = self.own_agent(ticket) else { return Ok(None) };
         let Some(hold) = self.provider_hold(own, starting) else { return Ok(Some(own)) };
         let fallback = self
@@ -34,9 +34,9 @@ impl Swarm {
     }
 
     /// `starting` has the agent of each ticket that is being started or is at work.
-    fn provider_hold(&self, agent: &AgentLabel, starting: &[&str]) -> Option<Hold> {
+    fn provider_hold(&self, agent: &AgentLabel, starting: &[String]) -> Option<Hold> {
         let (name, provider) = (agent.name.clone(), self.state.providers.get(&agent.name));
-        let one_is_out = starting.contains(&name.as_str());
+        let one_is_out = starting.contains(&name);
         if let Some(Incident { trouble, retry_at, .. }) = provider.and_then(|provider| provider.incident.as_ref()) {
             return (*retry_at > self.now || one_is_out).then(|| Hold::Provider {
                 agent: name,

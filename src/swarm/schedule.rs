@@ -1,6 +1,6 @@
 //! Which tickets start now, and why the others cannot.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -10,7 +10,8 @@ use crate::model::*;
 const MACHINE_RECHECK: Duration = Duration::from_secs(2);
 
 /// What the tickets in flight, and those admitted before this one, have taken.
-struct Taken<'a> {
+#[derive(Clone)]
+pub(super) struct Taken {
     open_phase: Phase,
     slots: u32,
     /// Those of them that are on this machine.
@@ -20,11 +21,17 @@ struct Taken<'a> {
     /// Memory that is promised and not taken yet, and what one more agent would add.
     reserved: u64,
     peak: u64,
-    agents: Vec<&'a str>,
-    owners: Vec<(&'a Ticket, &'a Stage)>,
+    agents: Vec<String>,
+    owners: Vec<Owner>,
 }
 
-struct Admission<'a> {
+#[derive(Clone)]
+struct Owner {
+    ticket: Arc<Ticket>,
+    waits: bool,
+}
+
+pub(super) struct Admission<'a> {
     /// None leaves the choice to the ticket and the config.
     agent: Option<&'a AgentLabel>,
     away: bool,
@@ -82,8 +89,12 @@ impl Swarm {
     }
 
     fn decide(&self, mode: Mode) -> impl Iterator<Item = (&TicketId, Result<Admission<'_>, Hold>)> {
+        self.weigh(mode, self.taken(), self.records.values(), self.wanting().into_iter())
+    }
+
+    pub(super) fn taken(&self) -> Taken {
         let at_work = self.records.values().filter(|record| record.stage.is_at_work());
-        let mut taken = Taken {
+        Taken {
             open_phase: self.open_phase(),
             slots: self.slots_used(),
             here: self.slots_used_here(),
@@ -91,11 +102,13 @@ impl Swarm {
             setups: self.checks_running(),
             reserved: self.reserved() + self.room.promised,
             peak: self.expected_peak(),
-            agents: at_work.filter_map(|record| record.agent.as_deref()).collect(),
+            agents: at_work.filter_map(|record| record.agent.clone()).collect(),
             owners: Vec::new(),
-        };
-        let under_way = |record: &&Record| record.keeps_paths;
-        taken.owners.extend(self.records.values().filter(under_way).map(|record| (&**record.terms(), &record.stage)));
+        }
+    }
+
+    /// Best first.
+    pub(super) fn wanting(&self) -> Vec<&Record> {
         let filing: Vec<_> = self.being_filed().collect();
         // Work that is under way goes before new work. A ticket whose turn failed lets another try the provider first.
         let wanting = self.ranking.iter().map(|id| &self.records[id]).filter(|record| {
@@ -103,7 +116,23 @@ impl Swarm {
         });
         let mut wanting: Vec<_> = wanting.collect();
         wanting.sort_by_key(|record| (record.spent.troubles, !record.keeps_paths));
-        wanting.into_iter().map(move |record| {
+        wanting
+    }
+
+    /// `others` must include every ticket that keeps its paths.
+    pub(super) fn weigh<'a>(
+        &'a self,
+        mode: Mode,
+        mut taken: Taken,
+        others: impl Iterator<Item = &'a Record>,
+        wanting: impl Iterator<Item = &'a Record>,
+    ) -> impl Iterator<Item = (&'a TicketId, Result<Admission<'a>, Hold>)> {
+        let owner = |record: &Record| Owner {
+            ticket: record.terms().clone(),
+            waits: matches!(record.stage, Stage::Waiting(_)),
+        };
+        taken.owners.extend(others.filter(|record| record.keeps_paths).map(owner));
+        wanting.map(move |record| {
             let admission = self.hold(record, mode, &taken).map_or_else(|| self.admit(record, &taken), Err);
             if let Ok(Admission { agent, away }) = admission {
                 taken.slots += 1;
@@ -112,8 +141,8 @@ impl Swarm {
                     (taken.here, taken.setups, taken.reserved) =
                         (taken.here + 1, taken.setups + 1, taken.reserved + taken.peak);
                 }
-                taken.agents.extend(agent.map(|agent| agent.name.as_str()));
-                taken.owners.push((&record.ticket, &Stage::Working));
+                taken.agents.extend(agent.map(|agent| agent.name.clone()));
+                taken.owners.push(Owner { ticket: record.ticket.clone(), waits: false });
             }
             (&record.ticket.id, admission)
         })
@@ -121,8 +150,9 @@ impl Swarm {
 
     /// Where it runs and with which agent, once nothing about the ticket or the project holds it.
     fn admit(&self, record: &Record, taken: &Taken) -> Result<Admission<'_>, Hold> {
+        let ticket = if continues(record) { record.terms() } else { &record.ticket };
         let away = record.berth.is_some()
-            || match (self.runner_of(record.terms()), self.machine_hold(taken)) {
+            || match (self.runner_of(ticket), self.machine_hold(taken)) {
                 (Runner::Cluster, _) | (Runner::Overflow, Some(Hold::MachineSlots | Hold::Memory { .. })) => {
                     self.cluster_hold(taken.booking).map_or(Ok(true), Err)?
                 }
@@ -130,13 +160,14 @@ impl Swarm {
             };
         // Its worktree is here wherever it runs.
         self.room.disk_short.filter(|_| record.checkout.is_none()).map_or(Ok(()), |free| Err(Hold::Disk(free)))?;
-        Ok(Admission { agent: self.choose_agent(record.terms(), &taken.agents)?, away })
+        Ok(Admission { agent: self.choose_agent(ticket, &taken.agents)?, away })
     }
 
     /// The one place that says why a run cannot start.
     fn hold(&self, record: &Record, mode: Mode, taken: &Taken) -> Option<Hold> {
-        let continues = matches!(&record.stage, Stage::Waiting(brief) if !brief.is_new_attempt());
-        if !continues && let Some(hold) = self.ticket_hold(record, mode, taken) {
+        if !continues(record)
+            && let Some(hold) = self.ticket_hold(record, mode, taken)
+        {
             return Some(hold);
         }
         match mode {
@@ -221,14 +252,11 @@ impl Swarm {
             return Some(Hold::Syncing);
         }
         // Two that wait for a retry may have been edited to want each other's paths, and one must be able to go.
-        let in_the_way = |stage: &Stage| !(record.keeps_paths && matches!(stage, Stage::Waiting(_)));
-        taken.owners.iter().filter(|(owner, stage)| owner.id != ticket.id && in_the_way(stage)).find_map(
-            |(owner, _)| {
-                let path =
-                    owner.owns.iter().find(|theirs| ticket.owns.iter().any(|mine| owns::overlap(mine, theirs)))?;
-                Some(Hold::Paths { owner: owner.id.clone(), path: path.clone() })
-            },
-        )
+        let in_the_way = |owner: &&Owner| owner.ticket.id != ticket.id && !(record.keeps_paths && owner.waits);
+        taken.owners.iter().filter(in_the_way).find_map(|Owner { ticket: owner, .. }| {
+            let path = owner.owns.iter().find(|theirs| ticket.owns.iter().any(|mine| owns::overlap(mine, theirs)))?;
+            Some(Hold::Paths { owner: owner.id.clone(), path: path.clone() })
+        })
     }
 
     fn integration_serves(&self, ticket: &Ticket) -> bool {
@@ -241,6 +269,10 @@ impl Swarm {
             Stage::Done(landed) => landed.reach.includes(target),
             _ => true,
         })
+    }
+
+    pub fn next_target(&self) -> Option<Target> {
+        self.planned().find(|record| record.stage == Stage::Todo).map(|record| self.target_of(record))
     }
 
     /// Work that is built on unapproved work follows it, so that nothing reaches the base past its gate.
@@ -296,6 +328,11 @@ impl Swarm {
             || (has_slot && held()))
         .then(|| self.now + MACHINE_RECHECK)
     }
+}
+
+/// Its attempt goes on, under the version of the ticket that it began with.
+fn continues(record: &Record) -> bool {
+    matches!(&record.stage, Stage::Waiting(brief) if !brief.is_new_attempt())
 }
 
 fn uses_slot(record: &Record) -> bool {

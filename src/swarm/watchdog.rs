@@ -38,26 +38,26 @@ impl Swarm {
     }
 
     pub(super) fn watch(&mut self) {
-        let limit = self.limits().max_runtime;
         let due = self.watched().filter(|(_, due)| *due <= self.now).filter_map(|(record, _)| {
             let run = record.run.as_ref()?;
-            Some((record.ticket.id.clone(), run.id, record.stage == Stage::Working && run.since + limit <= self.now))
+            Some((record.ticket.id.clone(), run.id))
         });
-        for (id, run, overran) in due.collect::<Vec<_>>() {
-            if overran {
-                self.spend_attempt(&id, format!("The agent ran past max_runtime ({}).", format_duration(limit)));
-            } else {
-                self.begin_for(&id, Action::Probe(run));
-            }
+        for (id, run) in due.collect::<Vec<_>>() {
+            self.begin_for(&id, Action::Probe(run));
         }
     }
 
     pub(super) fn probed(&mut self, id: &TicketId, vitals: Vitals) {
-        let (now, stall_after) = (self.now, self.limits().stall_after);
+        let (now, Limits { stall_after, max_runtime, .. }) = (self.now, self.limits().clone());
         let record = self.edit(id);
         let Some(run) = record.run.as_mut().filter(|run| !run.activity.needs_human()) else { return };
         if vitals.cut_off {
-            return run.due = now + START_PATIENCE;
+            // It may have finished long ago.
+            return (run.due, run.since) = (now + START_PATIENCE, run.since.max(now + START_PATIENCE - max_runtime));
+        }
+        if record.stage == Stage::Working && run.since + max_runtime <= now {
+            return self
+                .spend_attempt(id, format!("The agent ran past max_runtime ({}).", format_duration(max_runtime)));
         }
         let computed = vitals.cpu.saturating_sub(std::mem::replace(&mut run.cpu, vitals.cpu));
         let interactive = run.agent.as_ref().is_some_and(|agent| agent.interactive);
@@ -97,15 +97,5 @@ impl Swarm {
         self.cancel(&Place::Ticket(id.clone()), |action| matches!(action, Action::Work(_) | Action::Probe(_)));
         self.edit(id).run = None;
         self.log(Some(id), EntryKind::Parked, "its agent is only waiting, and is closed until it is needed");
-    }
-
-    /// Time asleep counts toward no limit.
-    pub(super) fn slept(&mut self, time: Duration) {
-        for (id, record) in &mut self.records {
-            if let Some(run) = &mut record.run {
-                (run.since, run.due) = (run.since + time, run.due + time);
-                self.changes.records.insert(id.clone());
-            }
-        }
     }
 }

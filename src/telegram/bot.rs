@@ -75,7 +75,7 @@ impl Bot {
 
     /// With no `parse_mode`, nothing in the text is markup. Returns the message's id and its date by Telegram's clock.
     pub fn send(&self, text: &str, markup: Option<Value>) -> Result<(i64, i64)> {
-        let mut body = json!({"chat_id": self.settings.chat, "text": head(text, MAX_TEXT), "link_preview_options": {"is_disabled": true}});
+        let mut body = json!({"chat_id": self.settings.chat, "text": head(&crate::model::without_secrets(text), MAX_TEXT), "link_preview_options": {"is_disabled": true}});
         markup.into_iter().for_each(|markup| body["reply_markup"] = markup);
         let message = self.call("sendMessage", &body)?;
         Ok((message["message_id"].as_i64().unwrap_or(0), message["date"].as_i64().unwrap_or(0)))

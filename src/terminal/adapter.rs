@@ -96,13 +96,26 @@ impl Adapter {
     }
 
     pub fn send_number(&mut self, number: u16, after: char) {
-        self.queued.push_str(itoa::Buffer::new().format(number));
+        match u8::try_from(number) {
+            Ok(digit @ 0..10) => self.queued.push((b'0' + digit).into()),
+            Ok(pair @ 10..100) => self.queued.extend([pair / 10, pair % 10].map(|digit| char::from(b'0' + digit))),
+            _ => self.queued.push_str(itoa::Buffer::new().format(number)),
+        }
         self.queued.push(after);
     }
 
     pub fn move_to(&mut self, (row, col): (u16, u16)) {
         self.send(row + 1, 'd');
         self.send(col + 1, 'G');
+    }
+
+    #[inline(never)]
+    fn print_other(&mut self, c: char) {
+        if !c.is_control() {
+            let c = self.modes.charsets.translate(c);
+            self.last_printed = Some(c);
+            self.put(c);
+        }
     }
 
     pub fn put(&mut self, c: char) {
@@ -189,12 +202,14 @@ impl Adapter {
 }
 
 impl vte::Perform for Adapter {
+    #[inline(always)]
     fn print(&mut self, c: char) {
         self.dispatched = true;
-        if !c.is_control() {
-            let c = self.modes.charsets.translate(c);
+        if (' '..='~').contains(&c) && self.modes.prints_as_is() {
             self.last_printed = Some(c);
-            self.put(c);
+            self.queued.push(c);
+        } else {
+            self.print_other(c);
         }
     }
 

@@ -9,12 +9,13 @@ use super::{
 /// Text and styles, ended by CR LF, with nothing that moves the cursor.
 fn is_simple(text: &str) -> bool {
     let Some(text) = text.strip_suffix("\r\n").filter(|text| text.len() < MAX_LINE_BYTES) else { return false };
-    let styles_only = |sequence: &str| {
-        sequence.strip_prefix('[').and_then(|rest| rest.bytes().find(|byte| !matches!(byte, b'0'..=b'9' | b';')))
-            == Some(b'm')
+    let bytes = text.as_bytes();
+    let is_style = |at: usize| {
+        bytes[at..].starts_with(b"\x1b[")
+            && bytes[at + 2..].iter().find(|byte| !matches!(byte, b'0'..=b'9' | b';')) == Some(&b'm')
     };
     // The grid's stand-in characters begin with the last of these bytes.
-    memchr::memchr3(b'\r', 0x08, 0xef, text.as_bytes()).is_none() && text.split('\x1b').skip(1).all(styles_only)
+    memchr::memchr3(b'\r', 0x08, 0xef, bytes).is_none() && memchr::memchr_iter(0x1b, bytes).all(is_style)
 }
 
 impl Adapter {

@@ -10,11 +10,13 @@ const MAX_KITTY_DEPTH: usize = 16;
 
 impl Adapter {
     pub fn csi(&mut self, params: &vte::Params, intermediates: &[u8], action: char) {
+        if intermediates.is_empty() && action == 'm' {
+            return self.style(params);
+        }
         let numbers = || params.iter().filter_map(|param| param.first().copied());
         let (first, second) = (numbers().next().unwrap_or(0), numbers().nth(1).unwrap_or(0));
         let (count, Size { cols, rows }) = (first.max(1), self.size());
         match (intermediates, action) {
-            ([], 'm') => self.style(params),
             ([], 'H' | 'f') => {
                 self.send(first.min(rows), ';');
                 self.send_number(second.min(cols), 'H');

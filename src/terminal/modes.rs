@@ -27,6 +27,13 @@ pub struct Modes {
     pub may_have_background: bool,
 }
 
+impl Modes {
+    #[inline(always)]
+    pub fn prints_as_is(&self) -> bool {
+        !(self.no_autowrap | self.insert | self.charsets.drawing[0] | self.charsets.drawing[1])
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Charsets {
     /// Whether G0 and G1 are DEC's line drawing set.

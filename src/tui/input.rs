@@ -23,6 +23,12 @@ pub enum Drag {
 }
 
 impl App {
+    /// Whether it only goes to a pane, so that there is nothing new to draw until the pane answers.
+    pub fn only_passes_on(&self, event: &Event) -> bool {
+        let is_typed = event.as_key_event().is_some_and(|key| !STOP_TYPING.contains(&key_name(key).as_str()));
+        is_typed && self.typing.is_some() && self.overlays.is_empty() && self.toast.is_none()
+    }
+
     pub fn input(&mut self, event: Event) {
         match (event, self.overlays.last_mut()) {
             (Event::Key(key), _) if key.kind != KeyEventKind::Release => self.key(key),

@@ -125,7 +125,9 @@ fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) 
         } else {
             messages.recv_timeout(TICK).ok()
         };
+        let mut is_stale = false;
         while let Some(message) = next {
+            is_stale |= app.seat.resumed || !matches!(&message, Message::Terminal(event) if app.only_passes_on(event));
             match message {
                 Message::Terminal(event) if app.seat.resumed => {
                     app.seat.resumed =
@@ -146,7 +148,9 @@ fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) 
                 Message::Suspend => screen.suspend()?,
                 Message::Quit => return Ok(()),
             }
-            let wait = if typed_at.elapsed() < 3 * FRAME_INTERVAL {
+            let wait = if !is_stale {
+                TICK
+            } else if typed_at.elapsed() < 3 * FRAME_INTERVAL {
                 Duration::ZERO
             } else {
                 turn.saturating_duration_since(Instant::now())

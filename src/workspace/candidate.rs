@@ -3,7 +3,7 @@
 use color_eyre::{Result, eyre::OptionExt};
 
 use super::Workspace;
-use crate::{git::Git, model::*, system::Home};
+use crate::{git::Git, model::*};
 
 /// An agent reads hooks and servers from these, so the work under review could have its reviewer run anything.
 const AGENT_SETTINGS: [&str; 7] =
@@ -62,11 +62,9 @@ impl Workspace {
             self.mark_set_up(place, None)?;
         }
         if reset.is_err() {
-            let (main, path, _lock) = (self.main(), git.folder(), self.lock());
-            let _ = std::fs::remove_dir_all(path);
-            let _ = main.remove_worktree(path);
-            Home::make_private(path.parent().unwrap_or(path))?;
-            main.add_worktree(path, &["--detach"], &commit.0)?;
+            self.clear_away(git.folder());
+            let _lock = self.lock();
+            self.main().add_worktree(git.folder(), &["--detach"], &commit.0)?;
         }
         Ok(git)
     }

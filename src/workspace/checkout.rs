@@ -95,6 +95,9 @@ impl Workspace {
         let mut names =
             std::iter::once(ticket.branch()).chain((2..).map(|number| format!("{}-{number}", ticket.branch())));
         let branch = names.find(|name| objects.tip(name).is_none() && name != INTEGRATION).unwrap_or_default();
+        if self.take_spare(path, &branch, start) {
+            return Ok((branch, true));
+        }
         main.add_worktree(path, &["--no-track", "-b", &branch], &start.0).wrap_err_with(failed).inspect_err(|_| {
             if objects.tip(&branch).as_ref() == Some(start) {
                 let _ = main.delete_branch(&branch);
@@ -200,18 +203,20 @@ impl Workspace {
         Ok(self.objects()?.last_numbered(&prefix)?.map(|number| format!("{prefix}{number}")))
     }
 
-    /// Saves and removes the worktrees of tickets that the project no longer has. Returns a line about each.
-    pub fn clean_orphans(&self, known: &std::collections::HashSet<TicketId>) -> Vec<String> {
+    pub fn worktrees(&self) -> Vec<TicketId> {
         let folders =
             std::fs::read_dir(self.home.checkouts(&self.project_key).join("tickets")).into_iter().flatten().flatten();
-        let orphans =
-            folders.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(|id| !known.contains(id));
+        folders.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+    }
+
+    /// Saves and removes the worktrees of tickets that the project no longer has. Returns a line about each.
+    pub fn clean_orphans(&self, orphans: Vec<TicketId>) -> Vec<String> {
         let clean = |id: TicketId| match self.release(&id, &Clearing::Checkout) {
             Ok(Outcome::Released { removal: Removal::Kept(why), .. }) => format!("kept the worktree of {id}: {why}"),
             Ok(_) => format!("removed the worktree of {id}; its work is under {}", saved_prefix(&id)),
             Err(error) => format!("{id}: {error:#}"),
         };
-        orphans.map(clean).collect()
+        orphans.into_iter().map(clean).collect()
     }
 
     /// Whether a ticket's worktree holds more than this head, as it does when a person has worked there.

@@ -1,6 +1,6 @@
 //! Reading a ticket's work for the guards and the radar, and keeping its screenshots.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Duration};
 
 use bytesize::ByteSize;
 use color_eyre::Result;
@@ -77,8 +77,11 @@ impl Workspace {
         Ok(Some(Screenshots { commit, names: images.into_iter().map(|(name, _)| name).collect() }))
     }
 
-    /// A worktree that cannot be read at this moment is left for the next scan.
-    pub fn collisions(&self, tickets: &[(TicketId, Target)]) -> Result<Vec<Collision>> {
+    /// A worktree that cannot be read at this moment is left for the next scan. None if all agents have long been silent.
+    pub fn collisions(&self, tickets: &[(TicketId, Target)], every: Duration) -> Result<Option<Vec<Collision>>> {
+        if !self.has_printed_within((every * 2).max(Duration::from_mins(1))) {
+            return Ok(None);
+        }
         let objects = self.objects()?;
         let look = |(id, target): &(TicketId, Target)| -> Result<_> {
             let snapshot = self.git(&Place::Ticket(id.clone())).snapshot(&self.private())?;
@@ -96,6 +99,6 @@ impl Workspace {
                 found.extend((!files.is_empty()).then(|| Collision { tickets: [id.clone(), other.clone()], files }));
             }
         }
-        Ok(found)
+        Ok(Some(found))
     }
 }

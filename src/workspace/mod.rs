@@ -8,6 +8,7 @@ pub mod cluster;
 mod furnish;
 mod inspect;
 mod runs;
+mod spare;
 mod start;
 
 use std::{

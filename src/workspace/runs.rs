@@ -1,6 +1,7 @@
 //! The programs that run in a checkout, each in a pane.
 
 use std::{
+    collections::HashSet,
     io::{Read, Seek, SeekFrom},
     path::{Path, PathBuf},
     time::Duration,
@@ -11,7 +12,7 @@ use color_eyre::{Result, eyre::ensure};
 use super::Workspace;
 use crate::{
     model::*,
-    pane::{Label, Manner, Pane, Size, Spec, live_panes},
+    pane::{Info, Label, Manner, Pane, Size, Spec, live_panes},
     system::{Environment, Home, files, process, sandbox::Confinement},
 };
 
@@ -151,12 +152,31 @@ impl Workspace {
         let run = EffectId(fastrand::u64(1 << 62..));
         let pane = self.open(&Place::Rehearsal, run, Launch::check("doctor".into(), command, confined, timeout))?;
         let result = (pane.follow(|_| {})?, pane.text());
-        self.discard_pane(run);
+        let _ = std::fs::remove_dir_all(pane.folder());
         Ok(result)
     }
 
-    /// Deletes an ended pane's log. Returns whether there was one.
-    pub fn discard_pane(&self, run: RunId) -> bool {
-        std::fs::remove_dir_all(self.pane(run).folder()).is_ok()
+    /// Deletes the logs of the project's runs that ended this long ago and are not needed. Returns how many.
+    pub fn discard_old_panes(&self, age: Duration, needed: &HashSet<RunId>) -> usize {
+        let run = |name: &str| name.strip_prefix(&self.project_key)?.strip_prefix('-')?.parse().ok().map(EffectId);
+        let entries = std::fs::read_dir(self.home.panes()).into_iter().flatten().flatten();
+        let runs = entries.filter_map(|entry| run(entry.file_name().to_str()?)).filter(|run| !needed.contains(run));
+        let is_old = |pane: &Pane| {
+            pane.folder().metadata().and_then(|it| it.modified()).is_ok_and(|at| at.elapsed().is_ok_and(|it| it > age))
+        };
+        let old = runs.map(|run| self.pane(run)).filter(|pane| is_old(pane) && !pane.is_alive());
+        old.filter(|pane| std::fs::remove_dir_all(pane.folder()).is_ok()).count()
+    }
+
+    /// Whether any pane of the project has printed within this time. One that cannot be asked may have.
+    pub(super) fn has_printed_within(&self, time: Duration) -> bool {
+        let is_ours = |pane: &Info| pane.label.key.0.starts_with(&self.project_key);
+        let printed = |pane: &Info| {
+            pane.is_proxy()
+                || !Pane::new(&self.home, &pane.label.key)
+                    .describe()
+                    .is_ok_and(|it| it.last_output + time < jiff::Timestamp::now())
+        };
+        live_panes(&self.home).into_iter().filter(is_ours).any(|pane| printed(&pane))
     }
 }

@@ -83,7 +83,7 @@ impl Cluster {
         let mut cluster = Self { plan, variables, admin: String::new(), nodes: Vec::new(), dir };
         cluster.sh("nomad tls ca create; for role in server client cli; do nomad tls cert create -$role; done");
         cluster.configure("server", "server", "server {\nenabled = true\nbootstrap_expect = 1\n}");
-        cluster.spawn("exec nomad agent -config server.hcl > server.log");
+        swarmdeck::system::process::reap_later(cluster.spawn("exec nomad agent -config server.hcl > server.log"));
         eventually("a leader", || cluster.try_sh("nomad operator api /v1/status/leader").out.contains("4647"));
         cluster.admin = cluster.json("nomad acl bootstrap -json")["SecretID"].as_str().unwrap().into();
         std::fs::write(cluster.path("policy.hcl"), POLICY).unwrap();

@@ -36,7 +36,7 @@ fn a_stop_saves_through_a_private_index_and_never_the_stash() {
     // What comes from a node is staged.
     let loose = if on_cluster() { "A " } else { "??" };
     assert_eq!(
-        world.sh(&format!("git -C '{worktree}' status --short | sort -k2")),
+        world.sh(&format!("git -C '{worktree}' status --short | sort -k1.4")),
         format!("{loose} loose\nA  staged")
     );
     assert_eq!(world.sh("git ls-tree --name-only refs/swarmdeck/A/1"), "README\nloose\nstaged");

@@ -13,16 +13,19 @@ use std::{
 
 use color_eyre::Result;
 use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGHUP, SIGKILL};
 
 use super::{Info, JournalEntry, Label, Note, Pane, Reply, journal::Journal, log::Log, registry};
 use crate::{
-    model::{Exit, Outage},
+    model::{Exit, Outage, ProgramState},
     system::{Environment, Home, files, process, socket, wire},
 };
 
 /// The word on the command line that starts one.
 pub const COMMAND: &str = "proxy";
 const RETRY: Duration = Duration::from_secs(1);
+/// An agent's own git may hold a lock, or a file may vanish as it is read.
+const MAX_FAULTS: u32 = 4;
 const GLANCE_INTERVAL: Duration = Duration::from_secs(4);
 /// Work in progress is fetched at one in this many glances.
 const GLANCES_PER_SYNC: usize = 5;
@@ -56,6 +59,7 @@ struct Proxy<F> {
     pane: Pane,
     environment: Environment,
     started: OnceLock<()>,
+    ending: OnceLock<()>,
     /// With those who follow it.
     journal: Mutex<(Journal, Vec<UnixStream>)>,
     /// With the offset in the far log that it has reached, and the screen as it was last seen.
@@ -88,7 +92,7 @@ pub fn run(home: &Home, label: Label, folder: PathBuf, environment: Environment,
     let _ = wire::write(io::stdout(), &opened.as_ref().map(|_| ()).map_err(|error| format!("{error:#}")));
     let ((journal, listener), log) = (opened?, Mutex::new((Log::new(pane.folder()), 0, String::new())));
     let (journal, started, outbox) = (Mutex::new((journal, Vec::new())), OnceLock::new(), Mutex::default());
-    let proxy = Arc::new(Proxy { far, pane, environment, started, journal, log, outbox });
+    let proxy = Arc::new(Proxy { far, pane, environment, started, ending: OnceLock::new(), journal, log, outbox });
     let (serving, minding) = (proxy.clone(), proxy.clone());
     std::thread::spawn(move || {
         for (client, proxy) in listener.incoming().flatten().zip(std::iter::repeat(serving)) {
@@ -106,40 +110,56 @@ pub fn run(home: &Home, label: Label, folder: PathBuf, environment: Environment,
 }
 
 impl<F: Far> Proxy<F> {
-    /// Tries until the line is back. The error is the note that ends the pane.
+    /// Tries until the line is back, and a few times for any other error. The error is the note that ends the pane.
     fn persist<T>(&self, call: impl Fn() -> Result<T>) -> Result<T, Note> {
+        let mut faults = 0;
         loop {
-            match call() {
+            let error = match call() {
                 Ok(value) => return Ok(value),
-                Err(_) if self.far.is_lost() => return Err(Note::Exited(Exit::Lost)),
-                Err(error) if error.is::<Outage>() => std::thread::sleep(RETRY),
-                Err(error) => return Err(Note::NotStarted(format!("{error:#}"))),
+                Err(error) => error,
+            };
+            let outage = error.downcast_ref::<Outage>();
+            faults += u32::from(outage.is_none_or(|outage| outage.needs_human));
+            // Once refused, it cannot know of the pane. The daemon may have a newer token, and reports it if not.
+            if self.far.is_lost() || (faults > MAX_FAULTS && outage.is_some()) {
+                return Err(Note::Exited(Exit::Lost));
+            } else if faults > MAX_FAULTS {
+                return Err(Note::NotStarted(format!("{error:#}")));
             }
+            std::thread::sleep(RETRY);
         }
     }
 
     /// Copies the journal, and returns its last note.
     fn relay(&self) -> Result<Note, Note> {
-        if !self.persist(|| self.far.start())? {
-            return Ok(Note::Exited(Exit::Code(0)));
+        // A run that was ended while the line was cut must not start later, beside the one that followed it.
+        if !self.persist(|| if self.ending.get().is_some() { Ok(false) } else { self.far.start() })? {
+            return Ok(Note::Exited(if self.ending.get().is_some() { Exit::Signal(SIGHUP) } else { Exit::Code(0) }));
         }
-        let (mut seen, _) = (0, self.started.set(()));
+        let (mut seen, mut stopped, _) = (0, false, self.started.set(()));
         loop {
             let mut line = self.persist(|| self.far.follow(seen))?;
             while let Ok(JournalEntry { seq, note }) = wire::read(&mut line) {
-                let is_last = matches!(note, Note::Exited(_) | Note::NotStarted(_));
-                if is_last {
-                    self.persist(|| self.glance(true))?;
-                }
-                if is_last || matches!(&note, Note::Hook(hook) if hook.is_stop()) {
+                // After the hook, an agent may finish work in the background, and its turn ends only when it rests.
+                let may_end_turn = match &note {
+                    Note::Hook(hook) if hook.is_stop() || hook.is_prompt() => {
+                        stopped = hook.is_stop();
+                        stopped
+                    }
+                    Note::State(Some(ProgramState::Working)) | Note::Hook(_) | Note::Accepted { .. } => false,
+                    Note::State(_) | Note::Settled { .. } => stopped,
+                    // A kill is how a node keeps an agent within its memory, which is not the ticket's fault.
+                    Note::Exited(Exit::Lost | Exit::Signal(SIGKILL)) => {
+                        return Ok((self.glance(true), Note::Exited(Exit::Lost)).1);
+                    }
+                    Note::Exited(_) | Note::NotStarted(_) => {
+                        return self.persist(|| self.glance(true).and_then(|()| self.far.sync(true))).map(|()| note);
+                    }
+                };
+                if may_end_turn {
                     self.persist(|| self.far.sync(true))?;
                 }
-                match note {
-                    // It is how a node keeps an agent within its memory, which is not the ticket's fault.
-                    Note::Exited(Exit::Signal(signal_hook::consts::SIGKILL)) => return Ok(Note::Exited(Exit::Lost)),
-                    note if is_last => return Ok(note),
-                    note => self.note(note),
-                }
+                self.note(note);
                 seen = seq;
             }
         }
@@ -148,7 +168,10 @@ impl<F: Far> Proxy<F> {
     fn note(&self, note: Note) {
         let (journal, followers) = &mut *lock(&self.journal);
         let entry = Reply::Entry(journal.append(note));
-        followers.retain(|follower| wire::write(follower, &entry).is_ok());
+        // One that is too slow is cut off, and so connects again.
+        followers.retain(|follower| {
+            wire::write(follower, &entry).inspect_err(|_| drop(follower.shutdown(std::net::Shutdown::Both))).is_ok()
+        });
     }
 
     /// What fails here is tried again at the next turn, and reported then.
@@ -171,7 +194,7 @@ impl<F: Far> Proxy<F> {
         }
         let (log, reached, screen) = &mut *lock(&self.log);
         if *reached != from {
-            return Err(Outage { why: "another glance came first".into(), until: None, needs_human: false }.into());
+            return Err(Outage::passing("another glance came first").into());
         }
         let _ = log.append(text.as_bytes());
         (*reached, *screen) = (end, rest);

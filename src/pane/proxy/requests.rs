@@ -19,6 +19,7 @@ use crate::{
 
 /// It is less than a client's own patience.
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(20);
+const ENDED: &str = "the pane has ended";
 const CUT_OFF: &str = "The node is out of reach. Its agent may still be at work, and this reconnects by itself.";
 
 impl<F: Far> Proxy<F> {
@@ -49,7 +50,7 @@ impl<F: Far> Proxy<F> {
                 },
                 // The connection closes with this process, once the last of the work is here.
                 Request::End => loop {
-                    let _ = self.ask(&request);
+                    let _ = (self.ending.set(()), self.ask(&request));
                     std::thread::sleep(RETRY);
                 },
                 request => {
@@ -75,7 +76,7 @@ impl<F: Far> Proxy<F> {
     fn ask(&self, request: &Request) -> Result<Reply> {
         self.started.wait();
         let mut line = self.far.connect()?;
-        let cut = |error: io::Error| Outage { why: error.to_string(), until: None, needs_human: false };
+        let cut = |error: io::Error| Outage::passing(error.to_string());
         wire::write(line.get_ref(), request).map_err(cut)?;
         loop {
             match wire::read(&mut line).map_err(cut)? {
@@ -90,10 +91,14 @@ impl<F: Far> Proxy<F> {
         let (sender, fate) = mpsc::channel();
         std::thread::spawn(move || {
             let (_turn, _) = (lock(&self.outbox), self.started.wait());
-            sender.send(self.persist(|| self.far.sync(false).and_then(|()| self.ask(&request)))).is_ok()
+            let send = || match self.ending.get() {
+                Some(()) => Ok(Reply::Refused(ENDED.into())),
+                None => self.far.sync(false).and_then(|()| self.ask(&request)),
+            };
+            sender.send(self.persist(send)).is_ok()
         });
         match fate.recv_timeout(DELIVERY_PATIENCE) {
-            Ok(reply) => reply.unwrap_or(Reply::Refused("the pane has ended".into())),
+            Ok(reply) => reply.unwrap_or(Reply::Refused(ENDED.into())),
             Err(_) => Reply::Delivery(Delivery::Queued),
         }
     }

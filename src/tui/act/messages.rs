@@ -58,11 +58,7 @@ impl App {
             let texts: [String; 5] = texts.try_into().unwrap_or_default();
             let [title, depends, owns, kind, prompt] =
                 texts.clone().map(|text| Some(text.trim().to_owned()).filter(|text| !text.is_empty()));
-            let words = |text: Option<String>| {
-                text.map(|text| {
-                    text.split(',').map(|word| word.trim().to_owned()).filter(|word| !word.is_empty()).collect()
-                })
-            };
+            let words = |text: Option<String>| text.as_deref().map(crate::model::text::items);
             let patch = Patch {
                 prompt: prompt.or(title.clone()),
                 title,

@@ -11,7 +11,7 @@ use super::{Away, link::Link, protocol::Call};
 use crate::{
     assets,
     model::*,
-    nomad::{Life, Nomad, Placing, Wish, passing},
+    nomad::{Life, Nomad, Placing, Wish},
     workspace::Workspace,
 };
 
@@ -20,7 +20,6 @@ const FULL_PATIENCE: Duration = Duration::from_secs(3);
 /// A node may have to pull an image.
 const START_PATIENCE: Duration = Duration::from_mins(10);
 const ANSWER_PATIENCE: Duration = Duration::from_mins(1);
-const PURGE_RETRY: Duration = Duration::from_secs(5);
 
 fn will_pass(error: &color_eyre::Report) -> bool {
     error.downcast_ref::<Outage>().is_some_and(|outage| !outage.needs_human)
@@ -35,48 +34,23 @@ impl Workspace {
         self.commands.job.clone().map_or_else(|| assets::text(&self.home, "job.hcl"), Ok)
     }
 
-    /// Returns once swarmdeck answers in the allocation. On failure no job is left, and `purging` is called before that.
-    pub fn book(
-        &self,
-        id: &TicketId,
-        berth: EffectId,
-        memory: u64,
-        near: Option<&Node>,
-        purging: impl FnOnce(),
-    ) -> Result<Seat> {
+    /// Returns once swarmdeck answers in the allocation. Even on failure, a job may be left to purge.
+    pub fn book(&self, id: &TicketId, berth: EffectId, memory: u64, near: Option<&Node>) -> Result<Seat> {
         let name = format!("{} {id}", self.project_name);
         let wish = Wish { id: &self.job_id(berth), name: &name, memory, near, pinned: false };
-        self.with_job(id, &wish, purging, |link, _| Ok(link.away.seat.clone()))
+        self.seat(id, &wish).map(|(link, _)| link.away.seat)
     }
 
-    fn with_job<T>(
-        &self,
-        id: &TicketId,
-        wish: &Wish,
-        purging: impl FnOnce(),
-        work: impl FnOnce(&Link, String) -> Result<T>,
-    ) -> Result<T> {
+    /// Returns also the node's version of swarmdeck.
+    fn seat(&self, id: &TicketId, wish: &Wish) -> Result<(Link, String)> {
         let nomad = Nomad::new(&self.nomad)?;
         let job = nomad.job(&self.template()?, wish)?;
-        let result = nomad.submit(wish.id, &job).and_then(|()| self.await_seat(&nomad, id, wish.id, &job));
-        result.and_then(|(link, version)| work(&link, version)).inspect_err(|_| {
-            purging();
-            let _ = purge(&nomad, wish.id);
-        })
-    }
-
-    fn await_seat(
-        &self,
-        nomad: &Nomad,
-        id: &TicketId,
-        job_id: &str,
-        job: &serde_json::Value,
-    ) -> Result<(Link, String)> {
+        nomad.submit(wish.id, &job)?;
         let (began, mut running_since) = (Instant::now(), None);
         loop {
-            match nomad.placing(job_id, job)? {
-                Placing::Full(why) if began.elapsed() > FULL_PATIENCE => return Err(passing(why).into()),
-                Placing::NodeLost(node) => return Err(passing(format!("{node} is out of reach")).into()),
+            match nomad.placing(wish.id, &job)? {
+                Placing::Full(why) if began.elapsed() > FULL_PATIENCE => return Err(Outage::passing(why).into()),
+                Placing::NodeLost(node) => return Err(Outage::passing(format!("{node} is out of reach")).into()),
                 Placing::Failed(why) => bail!("the job failed {why}. Check that swarmdeck is on the PATH there"),
                 Placing::Running(seat) => {
                     let link = Link::new(self.clone(), Away { ticket: id.clone(), branch: String::new(), seat });
@@ -94,7 +68,7 @@ impl Workspace {
                     }
                 }
                 _ if began.elapsed() > START_PATIENCE => {
-                    return Err(passing("the job did not start in 10 minutes").into());
+                    return Err(Outage::passing("the job did not start in 10 minutes").into());
                 }
                 Placing::Full(_) | Placing::Pending => {}
             }
@@ -102,30 +76,26 @@ impl Workspace {
         }
     }
 
-    /// Ends the lease, calls `parted`, and has the node remove its twin. Returns why that is kept, if it is. A node that is
-    /// out of reach saves and removes the twin by itself, when it hears of the purge.
-    pub fn part_from(&self, id: &TicketId, seat: &Seat, rescue: bool, parted: impl FnOnce()) -> Result<Option<String>> {
+    /// Fetches the last of the work, ends the lease, calls `parted`, and has the node remove its twin. A node that is out of
+    /// reach saves and removes the twin by itself, when it hears of the purge.
+    pub fn part_from(&self, id: &TicketId, seat: &Seat, parted: impl FnOnce()) -> Parting {
         let branch = self.ticket_git(id).objects().ok().and_then(|objects| objects.current_branch());
         let link = Link::new(
             self.clone(),
             Away { ticket: id.clone(), branch: branch.clone().unwrap_or_default(), seat: seat.clone() },
         );
         let is_running =
-            || Nomad::new(&self.nomad).and_then(|nomad| nomad.life(seat)).is_ok_and(|life| life == Life::Running);
-        if rescue && branch.is_some() && is_running() {
-            // If this fails, the last snapshot stands.
-            let _ = link.sync(false);
-        }
-        self.end_lease(id, seat)?;
+            Nomad::new(&self.nomad).and_then(|nomad| nomad.life(seat)).is_ok_and(|life| life == Life::Running);
+        let unfetched = link.has_lease() && !(is_running && branch.is_some() && link.sync(false).is_ok());
+        link.end_lease();
         parted();
-        let kept = is_running().then(|| link.call::<Option<String>>(Call::Leave)).transpose();
+        let kept = is_running.then(|| link.call::<Option<String>>(Call::Leave)).transpose();
         let kept = kept.map_or_else(|error| (!error.is::<Outage>()).then(|| format!("{error:#}")), Option::flatten);
-        Ok(kept.map(|why| format!("on {}, {why}", seat.node.name)))
+        Parting { unfetched, kept, unpurged: None }
     }
 
-    /// It waits for Nomad for as long as that takes.
     pub fn purge(&self, berth: EffectId) -> Result<()> {
-        purge(&Nomad::new(&self.nomad)?, &self.job_id(berth))
+        Nomad::new(&self.nomad)?.purge(&self.job_id(berth))
     }
 
     /// Runs a job on each node, which says what swarmdeck it has and whether these agents would run there.
@@ -138,15 +108,15 @@ impl Workspace {
             let berth = EffectId(fastrand::u64(1 << 62..));
             let wish =
                 Wish { id: &self.job_id(berth), name: "swarmdeck doctor", memory: 0, near: Some(node), pinned: true };
-            let ask = |link: &Link, version| {
+            let ask = |(link, version): (Link, String)| {
                 Ok((version, link.call::<Vec<(String, Result<String, String>)>>(Call::Examine(agents.into()))?))
             };
             let found = match fault {
-                Some(fault) => Err(passing(format!("it is {fault}")).into()),
-                None => "doctor".parse().map_err(Into::into).and_then(|id| self.with_job(&id, &wish, || {}, ask)),
+                Some(fault) => Err(Outage::passing(format!("it is {fault}")).into()),
+                None => "doctor".parse().map_err(Into::into).and_then(|id| self.seat(&id, &wish)).and_then(ask),
             };
             let name = format!("node {}", node.name);
-            match found.and_then(|found| self.purge(berth).map(|()| found)) {
+            match self.purge(berth).and(found) {
                 Ok((version, findings)) => {
                     let rest = findings
                         .into_iter()
@@ -166,14 +136,5 @@ impl Workspace {
             count => Ok(format!("{count} of {} nodes ran the job", nodes.len())),
         };
         [("cluster".into(), whole)].into_iter().chain(findings.into_iter().flatten()).collect()
-    }
-}
-
-fn purge(nomad: &Nomad, id: &str) -> Result<()> {
-    loop {
-        match nomad.purge(id) {
-            Err(error) if will_pass(&error) => std::thread::sleep(PURGE_RETRY),
-            result => return result,
-        }
     }
 }

@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use super::{Away, node, protocol::*};
 use crate::{
     model::*,
-    nomad::{Life, Nomad, passing},
+    nomad::{Life, Nomad},
     pane::{
         Label, Pane,
         proxy::{self, Far, Glance},
@@ -46,7 +46,7 @@ pub(super) fn answer<T: DeserializeOwned>(line: &mut Line) -> Result<T> {
 pub(super) fn cut(error: io::Error) -> color_eyre::Report {
     match error.kind() {
         ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe | ErrorKind::ConnectionReset => {
-            passing("the node does not answer").into()
+            Outage::passing("the node does not answer").into()
         }
         _ => error.into(),
     }
@@ -99,7 +99,8 @@ impl Link {
 
     /// They are read from the user's checkout, since a node could have put a link in the worktree.
     fn copied_files(&self) -> Result<Vec<Parcel>> {
-        let (root, mut files, mut total) = (&self.workspace.root, Vec::new(), 0);
+        let (root, mut files, mut total) =
+            (&self.workspace.root, self.workspace.screenshot_parcels(&self.away.ticket), 0);
         for named in self.workspace.commands.copy.iter().map(|name| root.join(name)).filter(|path| path.exists()) {
             for entry in walkdir::WalkDir::new(named).follow_links(true) {
                 let entry = entry?;

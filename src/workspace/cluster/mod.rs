@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub(super) use self::link::Link;
 pub use self::link::run_proxy;
 use super::Workspace;
-use crate::model::{Seat, TicketId};
+use crate::model::{SCREENSHOT_FOLDER, Seat, TicketId};
 
 /// The ticket whose runs a workspace starts on a node.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +23,13 @@ pub struct Away {
 }
 
 impl Workspace {
+    fn screenshot_parcels(&self, id: &TicketId) -> Vec<protocol::Parcel> {
+        let parcel = |(name, bytes): (String, Vec<u8>)| {
+            protocol::Parcel::new(format!("{SCREENSHOT_FOLDER}/{name}"), 0o644, &bytes)
+        };
+        self.screenshots(id).into_iter().map(parcel).collect()
+    }
+
     pub(super) fn link(&self) -> Option<Link> {
         self.away.clone().map(|away| Link::new(self.clone(), away))
     }

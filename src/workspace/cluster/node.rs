@@ -7,7 +7,7 @@ use std::{
     io::{self, BufReader, Write},
     os::unix::{fs::PermissionsExt, net::UnixStream},
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError, mpsc},
     time::Duration,
 };
 
@@ -33,6 +33,9 @@ use crate::{
 /// The link leads to the program that serves, whatever the job calls it.
 pub(super) const RELAY: [&str; 3] = ["/bin/sh", "-c", r#"exec "$NOMAD_TASK_DIR/swarmdeck/exe" node --relay"#];
 const HEARTBEAT: Duration = Duration::from_secs(2);
+const LEAVING_TIME: Duration = Duration::from_mins(1);
+/// A job that nobody has used by then has been forgotten.
+const UNUSED_TIME: Duration = Duration::from_hours(1);
 const LAST_PUT: &str = "refs/swarmdeck-cached";
 
 fn folder() -> Result<PathBuf> {
@@ -74,6 +77,11 @@ pub fn serve(home: &Home) -> Result<()> {
             let (home, tenancy) = (home.clone(), served.clone());
             std::thread::spawn(move || attend(&home, &tenancy, &stream).is_ok());
         }
+    });
+    let (waiting, handle) = (tenancy.clone(), signals.handle());
+    std::thread::spawn(move || {
+        std::thread::sleep(UNUSED_TIME);
+        waiting.lock().is_ok_and(|tenancy| tenancy.is_none()).then(|| handle.close())
     });
     signals.forever().next();
     let tenancy = tenancy.lock().unwrap_or_else(PoisonError::into_inner);
@@ -143,7 +151,12 @@ impl Twin {
     fn move_in(&self, tenancy: &Tenancy) -> Result<()> {
         let mut tenancy = tenancy.lock().unwrap_or_else(PoisonError::into_inner);
         if tenancy.is_none() {
-            let lock = Self::lock(&self.workspace.home.checkouts(&self.workspace.project_key))?;
+            let (folder, (sender, locked)) =
+                (self.workspace.home.checkouts(&self.workspace.project_key), mpsc::channel());
+            std::thread::spawn(move || sender.send(Self::lock(&folder)).is_ok());
+            let lock = locked
+                .recv_timeout(LEAVING_TIME)
+                .wrap_err("an earlier job of this ticket still runs there. Stop it with `nomad job stop`")??;
             // An earlier allocation may have been killed.
             self.clear()?;
             *tenancy = Some((self.clone(), lock));
@@ -226,8 +239,7 @@ impl Twin {
             [LAST_PUT.into(), format!("refs/heads/{}", workspace.commands.base), format!("refs/heads/{INTEGRATION}")];
         let objects = workspace.objects().ok();
         let cached = references.iter().filter_map(|name| objects.as_ref()?.reference(name)).collect();
-        let images = if screenshots { workspace.screenshots(&self.ticket) } else { Vec::new() };
-        let screenshots = images.into_iter().map(|(name, bytes)| Parcel::new(name, 0o644, &bytes)).collect();
+        let screenshots = if screenshots { workspace.screenshot_parcels(&self.ticket) } else { Vec::new() };
         reply(line, Looked { state, cached, screenshots })?;
         Ok(pack.map_or(Ok(()), |pack| send_pack(*line.get_ref(), pack))?)
     }
@@ -241,9 +253,11 @@ impl Twin {
         line: &mut BufReader<&UnixStream>,
     ) -> Result<bool> {
         let (workspace, private) = (&self.workspace, self.workspace.private());
-        Home::make_private(&workspace.root)?;
         // It is taken in first, so that a slow line holds no lock and an error is heard.
-        let pack = receive_pack(line, tempfile::tempfile_in(&workspace.root)?)?;
+        let pack = receive_pack(
+            line,
+            Home::make_private(&workspace.root).and_then(|()| Ok(tempfile::tempfile_in(&workspace.root)?)),
+        )?;
         let lock = Self::lock(&workspace.root)?;
         if workspace.objects().is_err() {
             workspace.main().init(&to.head)?;
@@ -259,10 +273,7 @@ impl Twin {
             main.add_worktree(git.folder(), &["--detach", "--no-checkout"], &to.head.0)?;
         }
         drop(lock);
-        if from.is_some() && from != Some(git.state(&private)?) {
-            return Ok(false);
-        }
-        git.adopt(to, &self.branch, &private).map(|()| true)
+        git.adopt(from.as_ref(), to, &self.branch, &private)
     }
 
     fn start(&self, run: RunId, order: Order, parcels: &[Parcel]) -> Result<bool> {
@@ -271,11 +282,12 @@ impl Twin {
             // The last agent may have missed its end while the line was cut.
             self.end_panes(|name| name == order.name);
         }
+        workspace.make_screenshot_folder(&self.ticket)?;
         for parcel in parcels.iter().filter(|parcel| folder.join(&parcel.path).symlink_metadata().is_err()) {
             files::write_whole(&folder.join(&parcel.path), &parcel.bytes()?, false)?;
             std::fs::set_permissions(folder.join(&parcel.path), PermissionsExt::from_mode(parcel.mode))?;
         }
-        workspace.make_screenshot_folder(&self.ticket)?;
+
         workspace.start(&self.place(), run, order)
     }
 

@@ -114,11 +114,15 @@ pub fn send_pack(mut to: impl Write, mut pack: File) -> io::Result<()> {
     io::copy(&mut pack, &mut to).map(drop)
 }
 
-pub fn receive_pack(from: &mut impl BufRead, mut into: File) -> io::Result<File> {
-    let length: u64 = wire::read(from)?;
-    if length > MAX_PACK_BYTES {
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, "the work is over the limit of 16 GiB"));
-    }
-    let copied = io::copy(&mut from.take(length), &mut into)?;
-    if copied == length { Ok(into) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+/// All of it is read even if it cannot be stored, so that the sender gets to hear why.
+pub fn receive_pack(from: &mut impl BufRead, into: color_eyre::Result<File>) -> io::Result<File> {
+    let mut pack = wire::read(from).map(|length| from.take(length))?;
+    let stored = match pack.limit() {
+        0..=MAX_PACK_BYTES => {
+            into.map_err(io::Error::other).and_then(|mut file| io::copy(&mut pack, &mut file).map(|_| file))
+        }
+        _ => Err(io::Error::new(io::ErrorKind::FileTooLarge, "the work is over the limit of 16 GiB")),
+    };
+    io::copy(&mut pack, &mut io::sink())?;
+    if pack.limit() == 0 { stored } else { Err(io::ErrorKind::UnexpectedEof.into()) }
 }

@@ -18,7 +18,6 @@ use super::{
 use crate::{
     git::{Git, State},
     model::*,
-    nomad::passing,
     workspace::{Workspace, checkout::saved_prefix},
 };
 
@@ -54,11 +53,6 @@ impl Workspace {
         let file = File::options().read(true).write(true).open(self.lease_file(id).ok()?).ok()?;
         file.lock().ok().map(|()| file)
     }
-
-    pub(super) fn end_lease(&self, id: &TicketId, seat: &Seat) -> Result<()> {
-        let held = self.hold_still(id).filter(|file| Lease::read(file).allocation == seat.allocation);
-        held.map_or(Ok(()), |file| Lease::default().write(&file))
-    }
 }
 
 impl Link {
@@ -79,28 +73,34 @@ impl Link {
         Some((file, lease))
     }
 
+    /// Writing over bytes that are there does not fail for want of room.
+    pub(super) fn end_lease(&self) {
+        let _ = self.lease().map(|(file, _)| Lease::default().write(&file));
+    }
+
     pub(super) fn has_lease(&self) -> bool {
         self.lease().is_some()
     }
 
     /// Where both sides have changed the same lines, the agent's version stays and the one here is saved.
     pub(super) fn sync(&self, screenshots: bool) -> Result<()> {
-        let (file, mut lease) = self.lease().ok_or_else(|| passing("the worktree is gone, or another node has it"))?;
+        let (file, mut lease) =
+            self.lease().ok_or_else(|| Outage::passing("the worktree is gone, or another node has it"))?;
         let (git, private) = (self.git(), self.workspace.private());
         let mut line = self.send(Call::Look { since: lease.shared.clone(), screenshots })?;
         let looked: Looked = answer(&mut line).wrap_err_with(|| self.about("read"))?;
-        let ours = git.state(&private)?;
         let agreed = match lease.shared.as_ref().zip(looked.state.as_ref()) {
             Some((shared, theirs)) if shared != theirs => {
-                let agreed = self.take(&mut line, shared, &ours, theirs).wrap_err_with(|| self.about("fetched"))?;
+                let agreed = self.take(&mut line, shared, theirs).wrap_err_with(|| self.about("fetched"))?;
                 lease.shared = Some(theirs.clone());
                 lease.write(&file)?;
                 agreed
             }
-            _ => ours,
+            _ => git.state(&private)?,
         };
         if screenshots && !self.workspace.commands.guards.screenshots.is_empty() {
-            let images = looked.screenshots.iter().map(|image| Ok((image.path.clone(), image.bytes()?)));
+            let images =
+                looked.screenshots.iter().map(|image| Ok((image.path.rsplit('/').take(1).collect(), image.bytes()?)));
             self.workspace.replace_screenshots(&self.away.ticket, &images.collect::<Result<Vec<_>>>()?)?;
         }
         if looked.state.as_ref() != Some(&agreed) {
@@ -113,20 +113,19 @@ impl Link {
         format!("the work on {} could not be {done}", self.away.seat.node.name)
     }
 
-    fn take(&self, line: &mut Line, shared: &State, ours: &State, theirs: &State) -> Result<State> {
+    fn take(&self, line: &mut Line, shared: &State, theirs: &State) -> Result<State> {
         let (git, private, prefix) = (self.git(), self.workspace.private(), saved_prefix(&self.away.ticket));
-        git.unpack(receive_pack(line, git.scratch_file()?).map_err(cut)?, true)?;
-        let objects = git.objects()?;
-        let merged = objects.reconcile(shared, ours, theirs)?;
-        if merged.is_none() {
+        git.unpack(receive_pack(line, git.scratch_file()).map_err(cut)?, true)?;
+        let (objects, ours) = (git.objects()?, git.state(&private)?);
+        let (agreed, is_whole) = objects.reconcile(shared, &ours, theirs)?;
+        if !is_whole {
             git.save(&format!("{prefix}replaced-"), &private)?;
         }
-        let agreed = merged.unwrap_or_else(|| theirs.clone());
         if !objects.contains(&agreed.head, &ours.head)? {
             git.keep(&format!("{prefix}left-"), &ours.head)?;
         }
-        if agreed != *ours {
-            git.adopt(&agreed, &self.away.branch, &private)?;
+        if agreed != ours && !git.adopt(Some(&ours), &agreed, &self.away.branch, &private)? {
+            return Err(Outage::passing("someone has changed the worktree meanwhile").into());
         }
         Ok(agreed)
     }
@@ -140,6 +139,6 @@ impl Link {
         let pack = git.pack(wanted, from.iter().flat_map(State::objects).chain(&cached))?;
         let mut line = self.send(Call::Put { from, to: to.clone(), branches, customs: git.customs()? })?;
         send_pack(line.get_ref(), pack).map_err(cut)?;
-        if answer(&mut line)? { Ok(()) } else { Err(passing("the agent has changed it meanwhile").into()) }
+        if answer(&mut line)? { Ok(()) } else { Err(Outage::passing("the agent has changed it meanwhile").into()) }
     }
 }

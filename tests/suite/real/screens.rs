@@ -36,7 +36,10 @@ fn record(world: &World, name: &str, command: &str, steps: Steps) -> Vec<u8> {
         world.ok(&format!("tmux send-keys -t {name} {keys}"));
     }
     screen.ended();
-    std::fs::read(world.dir.join(format!("{name}.rec"))).unwrap()
+    let recording = std::fs::read(world.dir.join(format!("{name}.rec"))).unwrap();
+    // The benchmarks play it too.
+    std::fs::write(format!("{}/{name}.rec", env!("CARGO_TARGET_TMPDIR")), &recording).unwrap();
+    recording
 }
 
 /// Each cell's text and style. Of a blank cell only what can be seen counts, and a cell stores bold or dim, not both.

@@ -236,7 +236,10 @@ impl Simulation {
     }
 
     fn check_all_done(self) -> End {
-        assert!(self.berths.is_empty(), "seed {}: a job is left", self.seed);
+        let is_remembered = |job: &EffectId| {
+            self.swarm.state().unpurged.iter().any(|(_, id)| id == job) && self.swarm.next_wake().is_some()
+        };
+        assert!(self.berths.iter().all(is_remembered), "seed {}: a job is left", self.seed);
         let base = self.holds(self.tips.base.as_ref().unwrap());
         for record in self.swarm.records().values() {
             let id = &record.ticket.id;
@@ -280,9 +283,10 @@ impl Simulation {
                 let node = Node { id: (luck % 2).to_string(), name: String::new() };
                 Outcome::Seated(Seat { allocation: String::new(), task: String::new(), node })
             }
-            Action::Vacate { berth, .. } => {
-                self.berths.remove(&berth.id);
-                Outcome::Vacated { kept: None }
+            Action::Vacate(berth) => {
+                let unpurged = (luck < 10).then(|| Outage { why: "away".into(), until: None, needs_human: false });
+                self.berths.retain(|id| *id != berth.id || unpurged.is_some());
+                Outcome::Vacated(Parting { unpurged, ..Parting::default() })
             }
             Action::Prepare { ticket, target, .. } => {
                 let (tip, base) =
@@ -434,10 +438,7 @@ impl Simulation {
     }
 
     fn file(&mut self, filing: Filing) -> Outcome {
-        let kind = Some(if filing.cause == FilingCause::Conflict { CONFLICT_KIND } else { REPAIR_KIND }.into());
-        let merge =
-            Some(if filing.cause == FilingCause::RedTip(Target::Base) { MergeMode::Ticket } else { MergeMode::Phase });
-        let powers = Powers { merge, verify: None };
+        let (kind, powers) = (Some(filing.kind), Powers { merge: filing.merge, verify: None });
         self.files.push(Arc::new(Ticket { phase: filing.phase, kind, powers, ..Ticket::new(filing.id, "repair") }));
         self.swarm.load_tickets(&self.files).unwrap();
         self.end.repairs += 1;

@@ -36,7 +36,7 @@ pub struct World {
     pub repo: PathBuf,
     pub home: Home,
     pub environment: Environment,
-    _alarm: mpsc::Sender<()>,
+    alarm: mpsc::Sender<()>,
     _temp: tempfile::TempDir,
 }
 
@@ -95,12 +95,17 @@ impl World {
         });
         let nomad = std::env::vars().filter(|(name, _)| name.starts_with("NOMAD_") && on_cluster());
         let environment = variables.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(nomad).collect();
-        let world = Self { dir, repo, home, environment, _alarm: alarm, _temp: temp };
+        let world = Self { dir, repo, home, environment, alarm, _temp: temp };
         std::fs::create_dir(&world.repo).unwrap();
         world.write("../.gitconfig", "[user]\nname = Tester\nemail = tester@example.invalid\nuseConfigOnly = true\n");
         world.machine("");
         world.sh("git init -q -b main");
         world
+    }
+
+    #[allow(dead_code, reason = "the benchmarks use it")]
+    pub fn take_your_time(&self) {
+        self.alarm.send(()).unwrap();
     }
 
     pub fn first_commit(&self) {
