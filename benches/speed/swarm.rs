@@ -17,7 +17,7 @@ pub fn handoff() {
             world.ticket(
                 &format!("T{number}"),
                 &depends,
-                &format!(": > $OUT/began{number}; : > T{number}; sleep 0.5; : > $OUT/ended{number}"),
+                &format!(": > $OUT/began{number}; : > T{number}; sleep 1.5; : > $OUT/ended{number}"),
             );
         }
         world.exits(10, "run");

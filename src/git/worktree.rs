@@ -31,6 +31,10 @@ impl Git {
             .map(drop)
     }
 
+    pub fn refresh_index(&self) -> Result<()> {
+        self.run(&["update-index", "-q", "--refresh"]).map(drop)
+    }
+
     pub fn switch_to_new(&self, branch: &str, start: &Sha) -> Result<()> {
         self.run(&["switch", "--quiet", "--no-track", "--create", branch, &start.0]).map(drop)
     }

@@ -61,6 +61,13 @@ pub struct Row {
     pub wraps: bool,
 }
 
+/// A screen as one viewer last had it, in the form that vt100 writes fastest.
+#[derive(Default)]
+pub struct Seen {
+    cols: u16,
+    rows: Vec<String>,
+}
+
 pub struct Terminal {
     tokens: vte::Parser,
     adapter: Adapter,
@@ -137,6 +144,16 @@ impl Terminal {
 
     pub fn screen(&self) -> Vec<Row> {
         (0..self.size().rows).map(|row| line::of_screen(self.adapter.grid.screen(), row)).collect()
+    }
+
+    /// The rows that differ from those that this viewer has seen. Only those are read cell by cell.
+    pub fn changed_rows(&self, seen: &mut Seen) -> Vec<(u16, String)> {
+        let (screen, cols) = (self.adapter.grid.screen(), self.size().cols);
+        let before = std::mem::replace(seen, Seen { cols, rows: screen.rows_formatted(0, cols).collect() });
+        let changed = (0..)
+            .zip(&seen.rows)
+            .filter(|(index, row)| before.cols != cols || before.rows.get(usize::from(*index)) != Some(row));
+        changed.map(|(index, _)| (index, line::of_screen(screen, index).text)).collect()
     }
 
     /// The last `count` rows above the screen, wrapped to its width.

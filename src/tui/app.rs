@@ -266,6 +266,14 @@ impl App {
         }
     }
 
+    pub fn mark_shown(&mut self) {
+        for tile in &self.layout.tiles {
+            if let Some(link) = self.pane_of(&tile.item).and_then(|key| self.links.get_mut(&key)) {
+                link.shown(tile.view());
+            }
+        }
+    }
+
     pub fn say(&mut self, text: impl Into<String>) {
         self.toast = Some((text.into(), Instant::now()));
     }

@@ -9,6 +9,9 @@ use crate::{
     model::{Phase, TicketId, TicketView},
 };
 
+/// The folded phases and the width.
+type Fit = (Vec<Phase>, u16);
+
 #[derive(Default)]
 pub struct Graph {
     pub diagram: Diagram,
@@ -22,8 +25,10 @@ pub struct Graph {
     /// What `relations` and `origin` were last made for.
     focus: Option<TicketId>,
     shape: Vec<(TicketId, Phase, Vec<TicketId>, bool)>,
-    /// The folded phases and the width.
-    laid_out: Option<(Vec<Phase>, u16)>,
+
+    laid_out: Option<Fit>,
+    /// The layout before this one, since the panel and the view take turns.
+    former: (Option<Fit>, Diagram),
 }
 
 impl Graph {
@@ -42,6 +47,7 @@ impl Graph {
             self.on_critical = self.critical.iter().cloned().collect();
         }
         self.laid_out.take_if(|_| reshaped);
+        self.former.0.take_if(|_| reshaped);
     }
 
     /// The window follows the selection, and otherwise stays where it has been panned to.
@@ -49,11 +55,12 @@ impl Graph {
         let wanted = Some((folded, window.width));
         let is_new = self.laid_out != wanted;
         if is_new {
-            self.diagram = Diagram::of(
-                tickets,
-                |phase| wanted.as_ref().is_some_and(|(folded, _)| folded.contains(&phase)),
-                window.width.into(),
-            );
+            let current = (self.laid_out.take(), std::mem::take(&mut self.diagram));
+            let is_folded = |phase| wanted.as_ref().is_some_and(|(folded, _)| folded.contains(&phase));
+            self.diagram = match std::mem::replace(&mut self.former, current) {
+                (fit, diagram) if fit == wanted => diagram,
+                _ => Diagram::of(tickets, is_folded, window.width.into()),
+            };
             (self.laid_out, self.origin) = (wanted, (0, 0));
         }
         let (width, height) = (usize::from(window.width), usize::from(window.height));

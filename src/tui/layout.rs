@@ -23,6 +23,12 @@ pub struct Tile {
     pub pane_size: Size,
 }
 
+impl Tile {
+    pub fn view(&self) -> Size {
+        Size { cols: self.inside.width, rows: self.inside.height }
+    }
+}
+
 #[derive(Default)]
 pub struct Layout {
     pub header: Rect,

@@ -21,6 +21,9 @@ pub struct Link {
     pub ended: bool,
     fitted: Option<(Size, Option<Palette>)>,
     wants_frame: bool,
+    /// The rows that have changed since it was last shown, and the part of it that was in view then.
+    pub damage: Vec<u16>,
+    pub shown_from: Option<(Size, (u16, u16))>,
 }
 
 impl Link {
@@ -42,6 +45,8 @@ impl Link {
             ended: false,
             fitted: None,
             wants_frame: true,
+            damage: Vec::new(),
+            shown_from: None,
         })
     }
 
@@ -67,12 +72,15 @@ impl Link {
         for (index, text) in frame.rows {
             if let Some(row) = self.rows.get_mut(usize::from(index)) {
                 *row = text;
+                self.damage.push(index);
             }
         }
     }
 
     /// The next frame is asked for only when the last is on the screen.
-    pub fn shown(&mut self) {
+    pub fn shown(&mut self, tile: Size) {
+        self.shown_from = Some((self.size, self.origin(tile)));
+        self.damage.clear();
         if std::mem::take(&mut self.wants_frame) {
             self.send(&Request::NextFrame);
         }

@@ -108,16 +108,19 @@ fn run(client: Client, solo: Option<Label>, seat: Seat) -> Result<()> {
 }
 
 fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) -> Result<()> {
-    let mut typed_at = Instant::now();
+    let (mut typed_at, mut drawn_at, mut whole) = (Instant::now(), Instant::now(), true);
     loop {
-        app.tick();
-        app.colour_diff();
-        app.arrange(screen.area()?);
+        if whole || !app.overlays.is_empty() || drawn_at.elapsed() >= TICK / 2 {
+            (whole, drawn_at) = (true, Instant::now());
+            app.tick();
+            app.colour_diff();
+            app.arrange(screen.area()?);
+        }
         if app.quitting {
             return Ok(());
         }
-        screen.draw(app)?;
-        app.links.values_mut().for_each(link::Link::shown);
+        screen.draw(app, std::mem::take(&mut whole))?;
+        app.mark_shown();
         // The echo of a key is drawn at once. Output alone waits its turn, so many busy panes share one frame.
         let turn = Instant::now() + FRAME_INTERVAL;
         let mut next = if app.solo.is_some() && app.toast.is_none() {
@@ -127,7 +130,13 @@ fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) 
         };
         let mut is_stale = false;
         while let Some(message) = next {
-            is_stale |= app.seat.resumed || !matches!(&message, Message::Terminal(event) if app.only_passes_on(event));
+            let passes_on =
+                !app.seat.resumed && matches!(&message, Message::Terminal(event) if app.only_passes_on(event));
+            // While someone types, only that pane's frames are urgent.
+            let is_echo =
+                matches!(&message, Message::Frame(key, _) if app.typing.as_ref().is_none_or(|typing| typing == key));
+            let is_frame = matches!(&message, Message::Frame(_, Some(_)));
+            (is_stale, whole) = (is_stale || !passes_on, whole || !(passes_on || is_frame));
             match message {
                 Message::Terminal(event) if app.seat.resumed => {
                     app.seat.resumed =
@@ -150,7 +159,7 @@ fn event_loop(app: &mut App, screen: &mut Screen, messages: &Receiver<Message>) 
             }
             let wait = if !is_stale {
                 TICK
-            } else if typed_at.elapsed() < 3 * FRAME_INTERVAL {
+            } else if (whole || is_echo) && typed_at.elapsed() < 3 * FRAME_INTERVAL {
                 Duration::ZERO
             } else {
                 turn.saturating_duration_since(Instant::now())

@@ -1,6 +1,9 @@
 //! The user's own terminal, which is put back as it was however the program ends.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::{
+    collections::HashSet,
+    io::{self, BufWriter, Stdout, Write},
+};
 
 use color_eyre::Result;
 use crossterm::{
@@ -9,7 +12,12 @@ use crossterm::{
     event::{self, KeyboardEnhancementFlags as Keys},
     execute, queue, terminal,
 };
-use ratatui::{Terminal, backend::CrosstermBackend, layout::Rect};
+use ratatui::{
+    Terminal,
+    backend::{Backend, CrosstermBackend},
+    buffer::{Buffer, Cell},
+    layout::Rect,
+};
 
 use super::{App, draw};
 use crate::terminal::{Notice, Palette};
@@ -18,6 +26,8 @@ pub struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     pub palette: Option<Palette>,
     cursor_shape: u8,
+    /// Rows that were painted past ratatui, whose idea of them is therefore stale.
+    patched: HashSet<Rect>,
 }
 
 fn take_over() -> io::Result<()> {
@@ -72,6 +82,7 @@ impl Screen {
             terminal: Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?,
             palette,
             cursor_shape: 0,
+            patched: HashSet::new(),
         };
         take_over()?;
         Ok(screen)
@@ -81,7 +92,8 @@ impl Screen {
         Ok(self.terminal.size()?.into())
     }
 
-    pub fn draw(&mut self, app: &mut App) -> Result<()> {
+    /// Unless `whole`, only the panes have changed.
+    pub fn draw(&mut self, app: &mut App, whole: bool) -> Result<()> {
         let out = self.terminal.backend_mut();
         for notice in app.notices.drain(..) {
             match notice {
@@ -94,8 +106,31 @@ impl Screen {
             write!(out, "\x1b[{shape} q")?;
         }
         queue!(out, terminal::BeginSynchronizedUpdate)?;
-        self.terminal.draw(|frame| app.targets = draw::everything(frame, app))?;
+        if whole {
+            let drawn = self.terminal.draw(|frame| app.targets = draw::everything(frame, app))?.buffer;
+            let copy = |area: Rect| Buffer { area, content: area.positions().map(|at| drawn[at].clone()).collect() };
+            let stale: Vec<_> = self.patched.drain().map(|area| area.intersection(drawn.area)).map(copy).collect();
+            if !stale.is_empty() {
+                queue!(self.terminal.backend_mut(), cursor::SavePosition)?;
+                stale.iter().try_for_each(|row| self.paint(row))?;
+                queue!(self.terminal.backend_mut(), cursor::RestorePosition)?;
+            }
+        } else {
+            let (rows, cursor) = draw::changed_rows(app);
+            rows.iter().try_for_each(|row| self.paint(row))?;
+            self.patched.extend(rows.iter().map(|row| row.area));
+            match cursor {
+                Some(at) => queue!(self.terminal.backend_mut(), cursor::MoveTo(at.x, at.y), cursor::Show)?,
+                None => queue!(self.terminal.backend_mut(), cursor::Hide)?,
+            }
+        }
         Ok(execute!(self.terminal.backend_mut(), terminal::EndSynchronizedUpdate)?)
+    }
+
+    /// Every cell differs from one that no text has, and the diff knows what a wide character covers.
+    fn paint(&mut self, row: &Buffer) -> io::Result<()> {
+        let unknown = Buffer::filled(row.area, Cell::new("\u{fdd0}"));
+        self.terminal.backend_mut().draw(unknown.diff_iter(row))
     }
 
     /// Returns when the shell brings the program back.

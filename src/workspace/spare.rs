@@ -23,14 +23,20 @@ impl Workspace {
     }
 
     pub fn make_spare(&self, target: Target) -> Result<()> {
-        let Some((spare, _held)) = self.hold_spare().filter(|(spare, _)| !Self::is_ready(spare)) else { return Ok(()) };
+        let Some((spare, held)) = self.hold_spare().filter(|(spare, _)| !Self::is_ready(spare)) else { return Ok(()) };
         let tip = self.tip(target)?;
         self.clear_away(spare.folder());
         let lock = self.lock();
         self.main().add_worktree(spare.folder(), &["--detach", "--no-checkout"], &tip.0)?;
         drop(lock);
         spare.reset_to(&tip)?;
-        Ok(std::fs::write(spare.objects()?.own_folder().join(READY), "")?)
+        std::fs::write(spare.objects()?.own_folder().join(READY), "")?;
+        drop(held);
+        // Git reads every file again for as long as the index is from the same second as they are.
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        self.hold_spare()
+            .filter(|(spare, _)| Self::is_ready(spare))
+            .map_or(Ok(()), |(spare, _held)| spare.refresh_index())
     }
 
     /// Returns false if there is none to be had, and then nothing is at `path`. The caller holds the lock.

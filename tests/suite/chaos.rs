@@ -13,14 +13,36 @@ use crate::support::*;
 
 /// The lock is held for as long as any process of the attempt lives.
 const WORK: &str = "exec 9> $OUT/busy-$SWARMDECK_TICKET; flock -n 9 || echo $SWARMDECK_TICKET >> $OUT/twice; \
-    echo $$ >> $OUT/agents; echo $SWARMDECK_TICKET > $SWARMDECK_TICKET.txt; sleep";
+    echo $$ >> $OUT/agents; mine=$SWARMDECK_TICKET-$$; \
+    { echo $mine > $mine && git add $mine && git commit -qm $mine && git rev-parse HEAD >> $OUT/committed; } 2>/dev/null; \
+    echo $SWARMDECK_TICKET > $SWARMDECK_TICKET.txt && sleep";
+
+/// The repository and the state folder go onto a small disk, and every program gets a clock that a file sets.
+fn with_machine_faults(world: &mut World) {
+    world.sh(r#"mkdir $OUT/disk; mount -t tmpfs -o size=96m none $OUT/disk; echo +0 > $OUT/clock
+        for it in "$PWD" $SWARMDECK_HOME; do cp -a "$it" $OUT/disk/; mount --bind "$OUT/disk/${it##*/}" "$it"; done"#);
+    let variables = [
+        ("LD_PRELOAD", world.sh("ls /usr/lib/*/faketime/libfaketimeMT.so.1")),
+        ("FAKETIME_TIMESTAMP_FILE", world.sh("echo $OUT/clock")),
+        ("FAKETIME_CACHE_DURATION", "1".into()),
+        ("FAKETIME_DONT_FAKE_MONOTONIC", "1".into()),
+        ("NO_FAKE_STAT", "1".into()),
+    ];
+    world.environment.extend(variables.map(|(name, value)| (name.into(), value)));
+}
 
 /// Returns false if there was nothing of the chosen kind to break.
 fn break_something(world: &World, random: &mut fastrand::Rng) -> bool {
     let kill = |pid| process::signal(pid, process::Signal::KILL);
     let pane = random.choice(live_panes(&world.home)).filter(|pane| pane.folder.starts_with(world.home.state()));
     let run = |script: &str, folder: &std::path::Path| ran(world.command("sh").args(["-ec", script, "sh"]).arg(folder));
-    match (random.u8(..10), pane) {
+    match (random.u8(..if world.dir.join("disk").exists() { 12 } else { 10 }), pane) {
+        (10, _) => {
+            world.sh("cat /dev/zero > $OUT/disk/filler 2>/dev/null || true");
+            std::thread::sleep(Duration::from_millis(random.u64(..600)));
+            std::fs::remove_file(world.dir.join("disk/filler")).is_ok()
+        }
+        (11, _) => (world.write("../clock", format!("{:+}h\n", random.i32(-9..=9))), true).1,
         (0..3, _) => world.client().call::<DaemonInfo>(Request::Info).map(|daemon| kill(daemon.pid)).is_ok(),
         (3, _) => {
             let commit = "name=mine-$$; echo $name > $name; git add $name; git commit -qm mine -- $name; echo $name >> $OUT/mine";
@@ -49,17 +71,22 @@ fn tend(world: &World) -> bool {
     status.signal == Signal::AllDone
 }
 
-fn chaos(tickets: usize, faults: usize, seconds_of_work: f32) {
+fn chaos(tickets: usize, faults: usize, seconds_of_work: f32, of_machine: bool) {
     let seed = std::env::var("CHAOS_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut random = fastrand::Rng::with_seed(seed);
-    let world = World::new("merge = 'auto'\nverify = 'git rev-parse HEAD^{tree} >> $OUT/verified'\nmax_attempts = 5");
+    let mut world =
+        World::new("merge = 'auto'\nverify = 'git rev-parse HEAD^{tree} >> $OUT/verified'\nmax_attempts = 5");
     for number in 0..tickets {
         let depends = if number > 10 { format!("depends: [T{}]", random.usize(..number - 10)) } else { String::new() };
         world.ticket(&format!("T{number}"), &depends, &format!("{WORK} {seconds_of_work}"));
     }
     world.sh("touch $OUT/twice $OUT/mine");
+    world.take_your_time();
+    if of_machine {
+        with_machine_faults(&mut world);
+    }
     world.ok("start");
-    let (mut made, deadline) = (0, std::time::Instant::now() + PATIENCE - Duration::from_secs(5));
+    let (mut made, deadline) = (0, std::time::Instant::now() + PATIENCE + Duration::from_secs(faults as u64 / 2));
     while !tend(&world) {
         assert!(
             std::time::Instant::now() < deadline,
@@ -74,10 +101,24 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32) {
     }
     assert_eq!(made, faults, "the tickets landed too soon");
 
+    let times = world.ok("events --json");
+    let times = || times.lines().map(|line| serde_json::from_str::<Entry>(line).unwrap().at.as_second());
+    assert_eq!(times().max().unwrap() - times().min().unwrap() > 3000, of_machine, "the daemon's clock");
     let files = world.sh("git ls-tree --name-only main");
     let wanted = (0..tickets).map(|number| format!("T{number}.txt"));
     for file in wanted.chain(world.sh("cat $OUT/mine").lines().map(String::from)) {
         assert!(files.lines().any(|line| line == file), "{file} is lost");
+    }
+    let reachable = world.sh("git fsck --no-dangling >&2; git rev-list --all");
+    for commit in world.sh("cat $OUT/committed").lines() {
+        assert!(
+            reachable.contains(commit),
+            "an agent's commit is lost: {}",
+            world.sh(&format!("git log -1 --oneline {commit}"))
+        );
+    }
+    for entry in world.entries(EntryKind::Saved) {
+        world.sh(&format!("git rev-parse --verify {}^{{tree}}", entry.rsplit(' ').next().unwrap()));
     }
     assert_eq!(world.sh("cat $OUT/twice"), "", "had two agents at once");
     assert_eq!(world.entries(EntryKind::Landed).len(), tickets);
@@ -96,11 +137,19 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32) {
 
 #[test]
 fn a_short_run_of_faults_loses_nothing() {
-    chaos(20, 20, 1.0);
+    chaos(20, 20, 1.0, false);
+}
+
+mod real {
+    #[test]
+    #[ignore = "needs root and libfaketime"]
+    fn a_short_run_with_a_full_disk_and_a_jumping_clock_loses_nothing() {
+        super::isolated(|| super::chaos(40, 70, 1.5, true));
+    }
 }
 
 #[test]
-#[ignore = "takes two minutes"]
+#[ignore = "takes minutes, and needs root and libfaketime"]
 fn five_hundred_faults_lose_nothing() {
-    chaos(200, 500, 1.5);
+    isolated(|| chaos(200, 500, 2.0, true));
 }

@@ -138,3 +138,21 @@ fn a_shell_opens_with_no_project_and_closes_with_its_program() {
     room.keys("echo $((6 * 7))\r").shows("42");
     room.keys("exit\r").shows("t opens a shell");
 }
+
+#[test]
+fn rows_that_were_painted_alone_leave_nothing_behind() {
+    let world = World::new("");
+    world.ticket(
+        "A",
+        "",
+        r"echo ready; read -r _; echo '  日本語 wide and long'; read -r _; printf '\033[2A\033[Ja語\n'; cat",
+    );
+    world.ok("start");
+    let (_outer, room) = world.terminal(120, 30, "$DECK");
+    room.shows("ready");
+    world.ok("tmux send-keys -t A Enter");
+    room.shows("  日本語 wide and long");
+    world.ok("tmux send-keys -t A Enter");
+    room.until("the row drawn over", |text| text.contains("a語") && !text.contains("long"));
+    room.keys("5").until("no trace of the pane", |text| text.contains("attempt 1") && !text.contains('語'));
+}

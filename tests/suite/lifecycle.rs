@@ -217,3 +217,19 @@ fn init_suggests_commands_and_add_writes_the_open_phase() {
     assert_has(&world.exits(1, "add --depends T-9 x"), "no ticket");
     assert_eq!(world.sh("ls .swarm/tickets"), "T-1.md\nT-2.md");
 }
+
+#[test]
+fn an_agent_that_is_changed_in_flight_takes_the_next_attempt_and_a_glob_keeps_its_commas() {
+    let world = World::new("");
+    world.ticket("A", "", "echo ready; cat");
+    world.ok("start");
+    world.agent("A", "ready");
+    world.ticket("A", "agent: talker", "touch a; say 'SWARM: DONE'");
+    world.ok("retry A");
+    world.exits(10, "run");
+    assert_eq!((world.view("A").agent.as_deref(), world.view("A").attempts), (Some("talker"), 2));
+    world.ok("add --id B --draft --owns 'src/{a,b}/,docs/'");
+    let files: swarmdeck::api::TicketFiles =
+        world.client().call(swarmdeck::api::Request::Files { ticket: "B".into() }).unwrap();
+    assert_eq!(files.ticket.owns, ["src/{a,b}/", "docs/"]);
+}

@@ -13,6 +13,7 @@ mod journeys;
 mod landing;
 mod layers;
 mod lifecycle;
+mod limits;
 mod mcp;
 mod night;
 mod orchestrator;

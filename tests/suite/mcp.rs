@@ -113,6 +113,8 @@ fn a_draft_runs_once_accepted_and_its_own_verify_only_once_a_human_approves() {
     mcp.call("accept_drafts", json!({"ids": ["a"]}));
     assert_has(&mcp.call("approve", json!({"id": "A"})), "!only the user can approve");
     assert_has(&world.exits(11, "run"), "no human wrote its verify `true` and merge = auto");
+    world.sh("mv .swarm/tickets/A.md ..; $DECK status; mv ../A.md .swarm/tickets/");
+    assert_has(&world.exits(11, "run"), "no human wrote its verify");
     mcp.call("edit_ticket", json!({"ticket": {"id": "A", "merge": "", "verify": ""}}));
     let (mut after, mut events) = (json!(0), String::new());
     while !events.contains("ready for approval") {

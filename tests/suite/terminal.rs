@@ -290,9 +290,18 @@ fn survives(seeds: std::ops::Range<u64>) {
                 Size { cols: rng.u16(1..26), rows: rng.u16(1..9) }
             }
         };
-        let mut terminal = Terminal::new(size(&mut rng), 20);
+        let (mut terminal, mut seen, mut viewed) = (Terminal::new(size(&mut rng), 20), Default::default(), Vec::new());
         for _ in 0..4 {
-            terminal.feed(&random_stream(&mut rng));
+            for _ in 0..2 {
+                terminal.feed(&random_stream(&mut rng));
+                viewed.resize(terminal.size().rows.into(), String::new());
+                terminal.changed_rows(&mut seen).into_iter().for_each(|(index, row)| viewed[usize::from(index)] = row);
+                assert!(
+                    terminal.screen().iter().map(|row| &row.text).eq(&viewed),
+                    "seed {seed}: {viewed:?} {:?}",
+                    terminal.screen()
+                );
+            }
             let Size { cols, rows } = terminal.size();
             assert!(terminal.look().cursor_row < rows && terminal.look().cursor_col <= cols, "seed {seed}");
             assert_eq!(terminal.screen().len(), usize::from(rows));

@@ -125,3 +125,30 @@ fn the_machine_is_kept_awake_while_work_runs() {
     world.exits(10, "run");
     assert_eq!(world.sh("git show swarm/integration:a; cat $OUT/asleep"), "held\nreleased");
 }
+
+#[test]
+fn doctor_gives_no_check_the_orchestrators_secrets_and_a_worker_cannot_ask_for_a_dry_run() {
+    let mut world = World::new(
+        "agent = 'plain'\nverify = 'test -z \"$SENTRY_TOKEN\"'\n[orchestrator]\nagent = 'plain'\nenv = ['SENTRY_TOKEN']",
+    );
+    world.environment.insert("SENTRY_TOKEN".into(), "secret".into());
+    world.ticket("A", "", "$DECK run --dry-run 2> said || true");
+    world.ok("doctor");
+    world.exits(10, "run");
+    assert_has(&world.sh("git show swarm/integration:said"), "only the human");
+}
+
+#[test]
+fn the_next_ticket_takes_a_spare_worktree_that_is_caught_up() {
+    let world = World::new("merge = 'auto'\nverify = 'true'");
+    let ready =
+        "until test -e \"$(git rev-parse --git-common-dir)\"/worktrees/spare/swarmdeck-spare; do sleep 0.02; done";
+    world.ticket("A", "", &format!("{ready}; git mv README a"));
+    world.ticket(
+        "B",
+        "depends: A",
+        "basename \"$(git rev-parse --git-dir)\" > $OUT/seen; git branch --show-current >> $OUT/seen; ls > b",
+    );
+    world.ok("run");
+    assert_eq!(world.sh("cat $OUT/seen b"), "spare\nswarm/B\na\nb");
+}

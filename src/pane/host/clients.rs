@@ -15,7 +15,7 @@ use crate::{
     model::Delivery,
     pane::{Frame, Reply, Request, VERSION},
     system::wire,
-    terminal::{Look, Notice, Size, Terminal},
+    terminal::{Look, Notice, Seen, Size, Terminal},
 };
 
 const FIRST_TOKEN: usize = 16;
@@ -37,7 +37,7 @@ pub struct Client {
 
 #[derive(Default)]
 struct Viewer {
-    rows: Vec<String>,
+    seen: Seen,
     shown: Option<(Size, Look)>,
     notices: Vec<Notice>,
     ready: bool,
@@ -54,10 +54,8 @@ impl Viewer {
 
     fn frame(&mut self, terminal: &Terminal) -> Option<Frame> {
         let (size, look) = (terminal.size(), terminal.look());
-        let rows: Vec<_> = terminal.screen().into_iter().map(|row| row.text).collect();
-        let changed = (0..).zip(&rows).filter(|(index, row)| self.rows.get(usize::from(*index)) != Some(row));
-        let changed: Vec<_> = changed.map(|(index, row)| (index, row.clone())).collect();
-        (self.rows, self.current, self.sent_at) = (rows, true, Some(Instant::now()));
+        let changed = terminal.changed_rows(&mut self.seen);
+        (self.current, self.sent_at) = (true, Some(Instant::now()));
         self.prompt_frames = self.prompt_frames.saturating_sub(1);
         if self.shown.replace((size, look)) == Some((size, look)) && changed.is_empty() && self.notices.is_empty() {
             return None;

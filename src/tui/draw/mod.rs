@@ -20,6 +20,7 @@ use ratatui::{
     text::{Line, Span, Text},
     widgets::{Block, BorderType, Padding, Paragraph, Widget, Wrap},
 };
+pub use tiles::changed_rows;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::{

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use ratatui::{
-    layout::{Margin, Rect},
+    buffer::Buffer,
+    layout::{Margin, Position, Rect},
     style::{Style, Stylize},
     text::{Line, Span, Text},
     widgets::BorderType,
@@ -13,8 +14,12 @@ use unicode_width::UnicodeWidthStr;
 use super::{Canvas, Target, cells, clip, cut, elapsed, gates, inbox, lines, panel, projects, size};
 use crate::{
     model::{Signal, Spend, TicketView},
-    terminal::Size,
-    tui::{actions::Action, app::View, items::Item, layout::Tile},
+    tui::{
+        actions::Action,
+        app::{App, View},
+        items::Item,
+        layout::Tile,
+    },
 };
 
 const RECEIPT_TIME: Duration = Duration::from_secs(30);
@@ -151,15 +156,37 @@ fn screen(canvas: &mut Canvas, tile: &Tile) {
         canvas.prose(about, inside.inner(Margin::new(1, 0)), 0);
         return;
     };
-    let (top, left) = link.origin(Size { cols: inside.width, rows: inside.height });
+    let (top, left) = link.origin(tile.view());
     for (area, text) in inside.rows().zip(link.rows.iter().skip(top.into())) {
         cells::row(canvas.frame.buffer_mut(), area, text, left, |_| false);
     }
-    if app.typing == key && app.overlays.is_empty() && !link.look.cursor_hidden {
-        let (x, y) = (
-            link.look.cursor_col.min(link.size.cols - 1).saturating_sub(left),
-            link.look.cursor_row.saturating_sub(top),
-        );
-        canvas.frame.set_cursor_position(Rect::new(inside.x + x, inside.y + y, 1, 1).clamp(inside).as_position());
+    cursor(app, tile).into_iter().for_each(|cursor| canvas.frame.set_cursor_position(cursor));
+}
+
+fn cursor(app: &App, tile: &Tile) -> Option<Position> {
+    let is_typed_into = app.typing == app.pane_of(&tile.item) && app.overlays.is_empty();
+    let link = app.typing_link().filter(|link| is_typed_into && !link.look.cursor_hidden)?;
+    let ((top, left), inside) = (link.origin(tile.view()), tile.inside);
+    let (x, y) =
+        (link.look.cursor_col.min(link.size.cols - 1).saturating_sub(left), link.look.cursor_row.saturating_sub(top));
+    Some(Rect::new(inside.x + x, inside.y + y, 1, 1).clamp(inside).as_position())
+}
+
+/// The rows of the panes that have changed, each as a buffer of its own, and the cursor. It is for when nothing else has
+/// changed, and costs far less than a whole frame.
+pub fn changed_rows(app: &App) -> (Vec<Buffer>, Option<Position>) {
+    let mut rows = Vec::new();
+    for tile in &app.layout.tiles {
+        let Some(link) = app.pane_of(&tile.item).and_then(|key| app.links.get(&key)) else { continue };
+        let (top, left) = link.origin(tile.view());
+        let has_moved = link.shown_from != Some((link.size, (top, left)));
+        for (area, index) in tile.inside.rows().zip(top..).filter(|(_, index)| has_moved || link.damage.contains(index))
+        {
+            let mut row = Buffer::empty(area);
+            cells::row(&mut row, area, link.rows.get(usize::from(index)).map_or("", String::as_str), left, |_| false);
+            app.theme.finish(&mut row, app.depth, app.machine.ascii, app.palette);
+            rows.push(row);
+        }
     }
+    (rows, app.layout.tiles.iter().find_map(|tile| cursor(app, tile)))
 }

@@ -126,3 +126,15 @@ fn a_command_and_the_desktop_get_the_text_as_text_and_are_tried_again() {
     assert_has(&world.sh("cat $OUT/sent"), "[the café] A cannot start\n\nits prompt is empty");
     assert_has(&world.sh("cat $OUT/desktop"), "A: cannot start");
 }
+
+#[test]
+fn a_key_that_a_failure_printed_is_left_out_of_its_alert() {
+    let mut world = World::new("max_attempts = 1");
+    let chat = Chat::of(&mut world);
+    world.ticket("A", "", "echo before; echo ghp_$(printf %040d 7); exit 1");
+    world.exits(11, "run");
+    assert_has(
+        chat.gets(1, "has halted")["text"].as_str().unwrap(),
+        "before\n[a line with a GitHub token is left out]",
+    );
+}

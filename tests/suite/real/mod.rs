@@ -7,6 +7,7 @@ mod night;
 mod orchestrator;
 mod screens;
 mod tmux;
+mod users;
 
 use crate::support::{isolated, model, ran};
 

@@ -292,3 +292,17 @@ fn the_usual_routes_name_only_agents_that_are_there() {
         [("backend", None, None), ("frontend", Some("claude"), None), ("design", Some("claude"), Some("gemini"))];
     assert_eq!(chosen.collect::<Vec<_>>(), expected);
 }
+
+#[test]
+fn after_the_clock_is_set_back_an_agent_is_watched_on_time() {
+    let (mut swarm, late) =
+        (started(vec![ticket("a", &[])], Limits::default(), 8 << 30), Timestamp::UNIX_EPOCH + Duration::from_hours(9));
+    swarm.observe(late, room(8 << 30));
+    swarm.advance();
+    let prepared = Outcome::Prepared { path: String::new(), branch: String::new(), conflicts: Vec::new() };
+    swarm.apply(Event::Finished(*swarm.pending().keys().next().unwrap(), prepared));
+    assert!(swarm.next_wake() > Some(late));
+    swarm.observe_time(Timestamp::UNIX_EPOCH);
+    swarm.apply(Event::ClockSetBack);
+    assert_eq!(swarm.next_wake(), Some(Timestamp::UNIX_EPOCH + Limits::default().stall_after));
+}

@@ -16,6 +16,7 @@ pub fn isolated(body: impl FnOnce()) {
         .env("PATH", format!("{}:/usr/sbin", std::env::var("PATH").unwrap()))
         .env("HOME", home.path())
         .env(INSIDE, "1");
+    command.envs(std::env::vars().filter(|(name, _)| name == "CHAOS_SEED"));
     command.args((!rustix::process::geteuid().is_root()).then_some("--map-root-user"));
     command.args([
         "--net",

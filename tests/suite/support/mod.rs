@@ -103,7 +103,7 @@ impl World {
         world
     }
 
-    #[allow(dead_code, reason = "the benchmarks use it")]
+    /// For a test that keeps its own time.
     pub fn take_your_time(&self) {
         self.alarm.send(()).unwrap();
     }
