@@ -35,6 +35,7 @@ pub fn commands() {
         for command in ["status --json", "dispatch", "graph", "run --dry-run"] {
             report(&world, &format!("{command}, {tickets} tickets"), timed(5, || drop(world.ok(command))));
         }
+        println!("    the graph is {} kB of text", world.ok("graph").len() / 1000);
         let other = World::new("");
         other.write("../tracker.json", world.ok("export"));
         report(&other, &format!("import, {tickets} tickets"), timed(1, || drop(other.ok("import ../tracker.json"))));

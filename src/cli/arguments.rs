@@ -209,7 +209,7 @@ pub enum Command {
     Stop { id: String },
     /// Give a ticket up, and release the tickets that depend on it
     Skip { id: String },
-    /// Mark a ticket done that was finished by other means
+    /// Mark a ticket done that was finished by other means. The commit must be in `base` or `swarm/integration`
     Done { id: String, sha: Option<String> },
     /// Bring a ticket's last saved work back into its worktree
     Restore { id: String },

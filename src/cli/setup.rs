@@ -40,18 +40,16 @@ pub fn init(client: &Client, out: Output, mut network: bool) -> Result<()> {
 }
 
 pub fn add(client: &Client, out: Output, prompt: Option<String>, mut ticket: Box<NewTicket>) -> Result<()> {
+    let whole = ticket.fields.prompt.insert(String::new());
     match prompt {
-        Some(text) if text != "-" => ticket.prompt = text,
+        Some(text) if text != "-" => *whole = text,
         None if std::io::stdin().is_terminal() => {}
         _ => {
             let mut input = std::io::stdin().take(MAX_FILE.0 + 1);
-            input.read_to_string(&mut ticket.prompt).wrap_err("cannot read the prompt from standard input")?;
+            input.read_to_string(whole).wrap_err("cannot read the prompt from standard input")?;
         }
     }
-    ensure!(
-        ticket.draft || !ticket.prompt.trim().is_empty(),
-        "the prompt is empty. Say what to build, or add a --draft"
-    );
+    ensure!(ticket.draft || !whole.trim().is_empty(), "the prompt is empty. Say what to build, or add a --draft");
     let [added]: [Added; 1] = client.call(Request::Add(ticket))?;
     out.print(&added, |added| format!("Added {} to phase {}: {}", added.id, added.phase, added.path.display()))
 }

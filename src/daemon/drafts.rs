@@ -23,11 +23,10 @@ impl Project {
         self.swarm.pending().keys().copied().find(|run| PaneKey::of_run(&self.key, *run) == *pane)
     }
 
-    pub(super) fn add(&mut self, new: Result<Vec<NewTicket>>, caller: &Caller) -> Result<Vec<Added>> {
+    pub(super) fn add(&mut self, new: Vec<NewTicket>, caller: &Caller) -> Result<Vec<Added>> {
         let (run, by_human) = (self.run_of(caller), caller.may(Power::Own));
         let proposed = !by_human && !self.swarm.accepts_drafts(run);
-        let added =
-            new.and_then(|new| self.complete(new, proposed)).and_then(|tickets| self.write(tickets, false, caller));
+        let added = self.complete(new, proposed).and_then(|tickets| self.write(tickets, false, caller));
         let ids = added.as_ref().map(|added| added.iter().map(|added| added.id.clone()).collect());
         self.swarm.note_filing(run, ids.map_err(|error| format!("{error:#}")));
         for Added { id, .. } in added.iter().flatten() {
@@ -39,19 +38,25 @@ impl Project {
     /// Gives each its id and its phase, which is no earlier than that of anything it depends on.
     fn complete(&self, new: Vec<NewTicket>, draft: bool) -> Result<Vec<Ticket>> {
         ensure!((1..=MAX_AT_ONCE).contains(&new.len()), "give from 1 to {MAX_AT_ONCE} tickets at once");
-        let named: Vec<_> = new.iter().filter_map(|new| new.id.as_ref().map(TicketId::folded)).collect();
+        let named: Vec<_> = new.iter().filter_map(|new| new.fields.id.as_deref().map(str::to_lowercase)).collect();
         let mut free = self.swarm.free_ids("T-").filter(|id| !named.contains(&id.folded()));
-        let floating: Vec<_> = new.iter().map(|new| new.phase.is_none()).collect();
+        let floating: Vec<_> = new.iter().map(|new| new.fields.phase.is_none()).collect();
         let mut tickets = Vec::new();
-        for mut new in new {
-            let id = new.id.take().or_else(|| free.next()).ok_or_else(|| eyre!("no id is free"))?;
+        for NewTicket { fields, branch, draft: is_draft } in new {
+            let id: Option<TicketId> = fields.id.as_deref().map(str::parse).transpose()?;
+            let id = id.or_else(|| free.next()).ok_or_else(|| eyre!("no id is free"))?;
             if let Ok(taken) = self.swarm.find(id.as_str()) {
                 bail!(
                     "there is a ticket {taken} already. Edit {}, or choose another id",
                     self.tickets.file(&taken).display()
                 );
             }
-            tickets.push(Ticket { draft: new.draft || draft, ..new.into_ticket(id, self.swarm.open_phase()) });
+            tickets.push(fields.apply(Ticket {
+                phase: self.swarm.open_phase(),
+                branch,
+                draft: is_draft || draft,
+                ..Ticket::new(id, "")
+            })?);
         }
         let known = self.swarm.records().values().map(|record| &*record.ticket);
         let mut phases: HashMap<_, _> =

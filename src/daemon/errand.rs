@@ -6,13 +6,13 @@ use color_eyre::{
 };
 use serde_json::json;
 
-use super::{effects::Job, follower::Follower, headless::Question};
+use super::{effects::Job, follower::Follower};
 use crate::{
-    agent::{Agent, Duty, Invocation, Tools},
+    agent::{Agent, Duty, Tools},
     assets,
     model::{text::*, *},
     system::Home,
-    workspace::Workspace,
+    workspace::{Opening, Workspace},
 };
 
 /// The orchestrator's agent: the one that is named, or else Claude Code, or else the default.
@@ -38,12 +38,13 @@ impl Job {
             job.errand_prompt(commission)
         };
         let ticket = commission.ticket.as_ref().map(|(ticket, attempt)| (ticket.id.clone(), *attempt));
-        let question =
-            Question { name, agent, model: commission.model.clone(), timeout: settings.timeout, ticket, tools };
+        let (model, answer_within) =
+            (commission.model.clone(), (commission.task != Task::Chat).then_some(settings.timeout));
+        let opening = Opening { name, agent, model, effort: None, conversation: None, ticket, tools, answer_within };
         if commission.task == Task::Chat {
-            return self.chat(question, prompt);
+            return self.chat(opening, prompt);
         }
-        match self.ask(question, prompt)? {
+        match self.ask(opening, prompt)? {
             (Exit::Code(0), answer, _) => {
                 ensure!(commission.ticket.is_none() || !answer.trim().is_empty(), "its answer is empty");
                 Ok(Outcome::Answered(printable(&answer)))
@@ -83,23 +84,10 @@ impl Job {
         assets::render(&self.workspace.home, template, &values)
     }
 
-    fn chat(&mut self, question: Question, prompt: impl FnOnce(&Self) -> Result<String>) -> Result<Outcome> {
-        let pane = self.workspace.pane(self.id);
-        if !pane.was_opened() {
-            let prompt = printable(&prompt(self)?);
-            let prompt_file = self.workspace.write_prompt(self.id, &prompt)?;
-            let git_dir = self.workspace.objects()?.common_folder();
-            let invocation = Invocation {
-                headless: false,
-                ..question.invocation(&prompt, &prompt_file, &self.workspace.root, &git_dir)
-            };
-            let (launch, types_prompt) =
-                self.workspace.launch(&self.place, &question.agent, question.name.clone(), &invocation)?;
-            self.workspace.open_and_prompt(&self.place, self.id, launch, types_prompt.then_some(prompt))?;
-        }
-        self.report(Event::Opened(self.id, question.agent.label()));
-        self.turn = None;
-        let mut follower = Follower::new(self, None, &pane, question.agent.spec.transcript);
+    fn chat(&mut self, opening: Opening, prompt: impl FnOnce(&Self) -> Result<String>) -> Result<Outcome> {
+        let pane = self.open_reader(&opening, prompt)?;
+        self.report(Event::Opened(self.id, opening.agent.label()));
+        let mut follower = Follower::new(self, None, &pane, opening.agent.spec.transcript);
         let exit = pane.follow(|entry| follower.hear(entry))?;
         follower.count();
         ensure!(!matches!(exit, Exit::Code(1..)), "it {exit}: {}", pane.tail(400));

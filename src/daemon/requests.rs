@@ -152,8 +152,8 @@ impl Daemon {
                 let examine = doctor::examine(&self.home, &self.machine, project, environment, machine_problems);
                 later(move || Ok(examine()))
             }
-            Request::Add(new) => now(project.add(Ok(vec![*new]), caller)?),
-            Request::Draft(patches) => now(project.add(patches.into_iter().map(Patch::into_new).collect(), caller)?),
+            Request::Add(new) => now(project.add(vec![*new], caller)?),
+            Request::Draft(patches) => now(project.add(patches.into_iter().map(Into::into).collect(), caller)?),
             Request::Edit(patch) => now(project.edit(*patch, caller)?),
             Request::Accept { ids } => now(project.accept(&ids)?),
             Request::Discard { ids } => now(project.discard(&ids)?),

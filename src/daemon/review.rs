@@ -3,11 +3,12 @@
 use color_eyre::{Result, eyre::bail};
 use serde_json::json;
 
-use super::{effects::Job, headless::Question};
+use super::effects::Job;
 use crate::{
     agent::{diagnose, read_findings},
     assets,
     model::{text::*, *},
+    workspace::Opening,
 };
 
 /// A longer diff is left in a file beside the code, for the reviewer to read in parts.
@@ -32,15 +33,17 @@ impl Job {
             });
             assets::render(&job.workspace.home, "review.md", &values)
         };
-        let question = Question {
+        let opening = Opening {
+            effort: None,
+            conversation: None,
             name: format!("{}-review-{agent}", ticket.id),
             agent: self.reader(Some(agent))?,
             model: model.clone(),
-            timeout: reviewer.timeout,
+            answer_within: Some(reviewer.timeout),
             tools: None,
             ticket: Some((ticket.id.clone(), *attempt)),
         };
-        let (exit, answer, output) = self.ask(question, prompt)?;
+        let (exit, answer, output) = self.ask(opening, prompt)?;
         match (exit, read_findings(&answer), diagnose(tail(&output, 600), None)) {
             (Exit::Code(0), Ok(findings), _) => Ok(Outcome::Reviewed(findings)),
             (Exit::Code(0), Err(why), _) => bail!("{why}. `swarmdeck logs {}` has its answer", ticket.id),

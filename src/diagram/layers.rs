@@ -61,7 +61,7 @@ pub fn draw(nodes: &[usize], edges: &[(usize, usize)], widths: &[usize]) -> Part
         let (rows, order) = place(&stops, &arrivals);
         let (tracks, gap) = (tracks(&stops, &arrivals, &rows, &order), part.size.0);
         let x = tracks.iter().max().map_or(0, |last| gap + last + 2);
-        let mut cells = HashMap::<Spot, BTreeMap<usize, u8>>::new();
+        let mut marks = Vec::new();
         let mut next = Vec::new();
         for ((node, sources), row) in arrivals.iter().zip(rows) {
             let is_ticket = layer[node] == depth;
@@ -69,9 +69,7 @@ pub fn draw(nodes: &[usize], edges: &[(usize, usize)], widths: &[usize]) -> Part
                 Stop { node: *node, row, end: if is_ticket { x + widths[*node] } else { x }, path: Vec::new() };
             for source in sources {
                 let (from, track) = (&stops[*source], gap + tracks[*source]);
-                let path = route(from, track, (x, row), |spot, ways| {
-                    *cells.entry(spot).or_default().entry(*source).or_default() |= ways
-                });
+                let path = route(from, track, (x, row), |spot, ways| marks.push((spot, *source, ways)));
                 let path = [&from.path[..], &path].concat();
                 if is_ticket { part.paths.push((from.node, *node, path)) } else { stop.path = path }
             }
@@ -79,13 +77,12 @@ pub fn draw(nodes: &[usize], edges: &[(usize, usize)], widths: &[usize]) -> Part
             part.size = (part.size.0.max(stop.end), part.size.1.max(row + 1));
             next.push(stop);
         }
-        for (spot, owners) in cells {
+        marks.sort_unstable();
+        let joined = |marks: &[(Spot, usize, u8)]| marks.iter().fold(0, |all, (.., ways)| all | ways);
+        for cell in marks.chunk_by(|a, b| a.0 == b.0) {
             // A trunk that only passes is drawn over the line that it crosses, and does not touch it.
-            let passes = owners.values().any(|ways| *ways == UP | DOWN);
-            part.lines.insert(
-                spot,
-                GLYPHS[usize::from(if passes { UP | DOWN } else { owners.values().fold(0, |all, ways| all | ways) })],
-            );
+            let passes = cell.chunk_by(|a, b| a.1 == b.1).any(|of_one| joined(of_one) == UP | DOWN);
+            part.lines.insert(cell[0].0, GLYPHS[usize::from(if passes { UP | DOWN } else { joined(cell) })]);
         }
         let fed = arrivals.iter().zip(&next).filter(|((node, sources), _)| layer[node] == depth && !sources.is_empty());
         part.lines.extend(fed.map(|(_, stop)| ((x - 1, stop.row), '→')));

@@ -28,8 +28,8 @@ pub struct Diagram {
     pub nodes: Vec<Node>,
     /// Each from a dependency to its dependent, with the cells that it runs through.
     pub edges: Vec<(TicketId, TicketId, Vec<Spot>)>,
-    /// By row and then column.
-    pub lines: BTreeMap<Spot, char>,
+    /// By row and then column, in that order.
+    pub lines: Vec<(Spot, char)>,
     pub size: Spot,
 }
 
@@ -62,6 +62,7 @@ impl Diagram {
             diagram.size.1 = row + 1;
             diagram.add_phase(&shown, width);
         }
+        diagram.lines.sort_unstable();
         diagram
     }
 
@@ -111,24 +112,27 @@ impl Diagram {
     /// With no colours, for the command line.
     pub fn text(&self, tickets: &[TicketView]) -> String {
         let glyphs: HashMap<_, _> = tickets.iter().map(|ticket| (&ticket.id, ticket.stage.glyph())).collect();
-        let mut pieces: BTreeMap<Spot, String> = self.lines.iter().map(|(at, c)| (*at, c.to_string())).collect();
-        pieces.extend(
-            self.nodes.iter().map(|node| ((node.at.1, node.at.0), format!(" {} {} ", glyphs[&node.id], node.id))),
-        );
-        for Heading { phase, row, left_out } in &self.headings {
-            pieces.insert(
-                (*row, 0),
-                format!(
-                    "phase {phase}{}",
-                    if *left_out > 0 { format!(", {left_out} not drawn") } else { String::new() }
-                ),
-            );
-        }
+        let nodes =
+            self.nodes.iter().map(|node| ((node.at.1, node.at.0), format!(" {} {} ", glyphs[&node.id], node.id)));
+        let headings = self.headings.iter().map(|Heading { phase, row, left_out }| {
+            let note = if *left_out > 0 { format!(", {left_out} not drawn") } else { String::new() };
+            ((*row, 0), format!("phase {phase}{note}"))
+        });
+        let words: BTreeMap<Spot, String> = nodes.chain(headings).collect();
         let mut rows = vec![(String::new(), 0); self.size.1];
-        for ((row, column), piece) in pieces {
+        let mut put = |(row, column): Spot, piece: &str| {
             let (text, reached) = &mut rows[row];
-            *text += &(" ".repeat(column.saturating_sub(*reached)) + &piece);
-            *reached = column + piece.width();
+            if column >= *reached {
+                text.extend(std::iter::repeat_n(' ', column - *reached).chain(piece.chars()));
+                *reached = column + piece.width();
+            }
+        };
+        let mut lines = self.lines.iter().peekable();
+        for (at, word) in words.iter().map(|(at, word)| (*at, Some(word))).chain([((usize::MAX, 0), None)]) {
+            while let Some((spot, glyph)) = lines.next_if(|(spot, _)| *spot < at) {
+                put(*spot, glyph.encode_utf8(&mut [0; 4]));
+            }
+            word.into_iter().for_each(|word| put(at, word));
         }
         rows.iter().map(|(text, _)| format!("{}\n", text.trim_end())).collect()
     }

@@ -1,6 +1,9 @@
 //! Moving and deleting branches without disturbing anyone who has them checked out.
 
-use std::path::{Path, PathBuf};
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use color_eyre::{
     Result,
@@ -8,11 +11,14 @@ use color_eyre::{
 };
 
 use super::Git;
-use crate::model::Candidate;
+use crate::{model::Candidate, system::memory};
 
 /// Files in which git notes the branches that a rebase or a bisection will come back to.
 const IN_PROGRESS: [&str; 4] =
     ["rebase-merge/head-name", "rebase-merge/update-refs", "rebase-apply/head-name", "BISECT_START"];
+
+const LEAST_FREE_BYTES: u64 = 4 << 20;
+const WRITE_FAILURES: [&str; 3] = ["unable to write file", "unable to create file", "unable to write new index"];
 
 impl Git {
     /// Returns false if the branch is no longer at the candidate's tip. A candidate that it holds already has landed.
@@ -36,17 +42,7 @@ impl Git {
                     "{branch} is checked out in {}, which is missing. Run `git worktree prune`",
                     folder.display()
                 );
-                // Without the last flag, git silently overwrites an ignored file that the candidate tracks.
-                let merge = [
-                    "merge",
-                    "--quiet",
-                    "--ff-only",
-                    "--no-squash",
-                    "--no-autostash",
-                    "--no-overwrite-ignore",
-                    &candidate.sha.0,
-                ];
-                self.at(&folder).run(&merge).wrap_err_with(|| {
+                self.at(&folder).fast_forward(candidate).wrap_err_with(|| {
                     format!(
                         "{branch} is checked out in {} and cannot be fast-forwarded there until you make way",
                         folder.display()
@@ -69,6 +65,36 @@ impl Git {
             Err(error) if objects.tip(branch) == candidate.tip => Err(error),
             _ => holds(),
         }
+    }
+
+    /// A git that runs out of room halfway leaves files which it would then take for the user's, so they are put back.
+    fn fast_forward(&self, candidate: &Candidate) -> Result<String> {
+        ensure!(memory::free_disk(&self.folder).is_none_or(|free| free >= LEAST_FREE_BYTES), "its disk is full");
+        let stamp = |path: &str| {
+            self.folder.join(path).symlink_metadata().ok().map(|it| (it.ino(), it.ctime(), it.ctime_nsec()))
+        };
+        let paths =
+            candidate.tip.as_ref().map(|tip| self.objects()?.differing_paths(tip, &candidate.sha)).transpose()?;
+        let before: Vec<_> = paths.into_iter().flatten().map(|path| (stamp(&path), path)).collect();
+        // Without the last flag, git silently overwrites an ignored file that the candidate tracks.
+        let merge = [
+            "merge",
+            "--quiet",
+            "--ff-only",
+            "--no-squash",
+            "--no-autostash",
+            "--no-overwrite-ignore",
+            &candidate.sha.0,
+        ];
+        self.run(&merge).inspect_err(|error| {
+            let ran_out = WRITE_FAILURES.iter().any(|words| error.to_string().contains(words));
+            // It has written only where the user had nothing of their own. Those that are new go first, to make room.
+            let touched = || before.iter().filter(|(old, path)| ran_out && stamp(path) != *old);
+            touched()
+                .filter(|(old, _)| old.is_none())
+                .for_each(|(_, path)| drop(std::fs::remove_file(self.folder.join(path))));
+            touched().for_each(|(_, path)| drop(self.run(&["checkout-index", "--force", "--index", "--", path])));
+        })
     }
 
     fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {

@@ -47,6 +47,13 @@ impl Objects {
         Ok((diff.deltas().map(file).collect(), stat))
     }
 
+    pub(super) fn differing_paths(&self, from: &Sha, to: &Sha) -> Result<Vec<String>> {
+        self.0.set_index(&mut git2::Index::new()?)?;
+        let diff =
+            self.0.diff_tree_to_tree(Some(&self.commit(&from.0)?.tree()?), Some(&self.commit(&to.0)?.tree()?), None)?;
+        Ok(diff.deltas().filter_map(|delta| name(delta.new_file())).collect())
+    }
+
     /// What `to` has that none of `from` has, which for a merge is what was done in merging.
     pub fn changes(&self, from: &[Sha], to: &Sha, each_added: EachLine) -> Result<(Vec<FileChange>, Stat)> {
         let [first, others @ ..] = from else { return self.compare(None, to, each_added) };

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    ffi::OsString,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
@@ -25,7 +26,8 @@ type Stamp = (u64, u64, i64, i64);
 
 pub struct TicketFolder {
     path: PathBuf,
-    read: BTreeMap<PathBuf, (Stamp, Arc<Ticket>)>,
+    /// By the name of the file, which compares faster than its path.
+    read: BTreeMap<OsString, (Stamp, Arc<Ticket>)>,
 }
 
 impl TicketFolder {
@@ -39,29 +41,26 @@ impl TicketFolder {
 
     /// Every ticket, with its dependencies spelt as their files are. Hidden files and other endings are not tickets.
     pub fn load(&mut self) -> Result<Vec<Arc<Ticket>>> {
-        let mut paths = Vec::new();
+        let mut names = Vec::new();
         if self.path.exists() {
             for entry in
                 std::fs::read_dir(&self.path).wrap_err_with(|| format!("cannot read {}", self.path.display()))?
             {
-                let entry = entry?;
-                let (path, hidden) = (entry.path(), entry.file_name().as_encoded_bytes().starts_with(b"."));
-                paths.extend(
-                    (!hidden && path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md")))
-                        .then_some(path),
-                );
+                let name = entry?.file_name();
+                let is_markdown = Path::new(&name).extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"));
+                names.extend((is_markdown && !name.as_encoded_bytes().starts_with(b".")).then_some(name));
             }
         }
-        self.check_count(paths.len())?;
-        paths.sort();
-        self.read.retain(|path, _| paths.binary_search(path).is_ok());
-        for path in paths {
+        self.check_count(names.len())?;
+        names.sort();
+        self.read.retain(|name, _| names.binary_search(name).is_ok());
+        for name in names {
+            let path = self.path.join(&name);
             let meta = path.metadata().wrap_err_with(|| format!("cannot read {}", path.display()))?;
             ensure!(meta.is_file(), "{} is not a file. Rename it, or move it away", path.display());
             let stamp = (meta.ino(), meta.size(), meta.ctime(), meta.ctime_nsec());
-            if self.read.get(&path).is_none_or(|(known, _)| *known != stamp) {
-                let ticket = read(&path)?;
-                self.read.insert(path, (stamp, Arc::new(ticket)));
+            if self.read.get(&name).is_none_or(|(known, _)| *known != stamp) {
+                self.read.insert(name, (stamp, Arc::new(read(&path)?)));
             }
         }
         let mut tickets: Vec<_> = self.read.values().map(|(_, ticket)| ticket.clone()).collect();
@@ -114,7 +113,7 @@ impl TicketFolder {
     /// A ticket's file, whether or not it exists.
     pub fn file(&self, id: &TicketId) -> PathBuf {
         let known = self.read.iter().find(|(_, (_, ticket))| ticket.id == *id);
-        known.map_or_else(|| self.path.join(format!("{id}.md")), |(path, _)| path.clone())
+        known.map_or_else(|| self.path.join(format!("{id}.md")), |(name, _)| self.path.join(name))
     }
 
     /// The file and the line at which a key stands, for a message.

@@ -8,12 +8,15 @@ use super::{
 };
 
 impl Adapter {
-    /// The screen's rows down to the last that holds text, and at least `least` of them.
+    /// The number of the last row that holds text.
+    fn used_count(&self) -> u16 {
+        let with_text = self.grid.screen().rows(0, self.size().cols).zip(1..).filter(|(text, _)| !text.is_empty());
+        with_text.last().map_or(0, |(_, count)| count)
+    }
+
+    /// The screen's rows down to that one, and at least `least` of them.
     fn used_rows(&self, least: u16) -> Vec<Row> {
-        let screen = self.grid.screen();
-        let with_text = screen.rows(0, self.size().cols).zip(1..).filter(|(text, _)| !text.is_empty());
-        let used = with_text.last().map_or(0, |(_, count)| count).max(least);
-        (0..used).map(|row| line::of_screen(screen, row)).collect()
+        (0..self.used_count().max(least)).map(|row| line::of_screen(self.grid.screen(), row)).collect()
     }
 
     /// The lines on the screen, the first with the part of it that has scrolled off.
@@ -44,7 +47,7 @@ impl Adapter {
             let text = self.unlogged(false);
             return self.grid.callbacks_mut().log.push_str(&text);
         }
-        let (used, (top, bottom)) = (self.used_rows(0).len() as u16, self.region());
+        let (used, (top, bottom)) = (self.used_count(), self.region());
         if used > 0 {
             self.set_region(0, self.size().rows - 1);
             self.send(used, 'S');

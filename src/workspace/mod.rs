@@ -18,8 +18,8 @@ use std::{
 
 use color_eyre::{Result, eyre::OptionExt};
 pub use inspect::Work;
-pub use runs::{Launch, measure};
-pub use start::{Order, Program, ticket_variables};
+pub use runs::measure;
+pub use start::{Opening, Order, Program};
 
 use crate::{
     git::{Git, Objects, Remote},

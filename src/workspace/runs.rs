@@ -16,7 +16,7 @@ use crate::{
     system::{Environment, Home, files, process, sandbox::Confinement},
 };
 
-pub struct Launch {
+pub(super) struct Launch {
     pub name: String,
 
     pub argv: Vec<String>,
@@ -73,7 +73,7 @@ impl Workspace {
     }
 
     /// The prompt is kept beside the pane's log, so it is never in a commit.
-    pub fn write_prompt(&self, run: RunId, prompt: &str) -> Result<PathBuf> {
+    pub(super) fn write_prompt(&self, run: RunId, prompt: &str) -> Result<PathBuf> {
         let pane = self.pane(run);
         Home::make_private(pane.folder())?;
         let path = pane.folder().join("prompt.md");
@@ -81,7 +81,7 @@ impl Workspace {
         Ok(path)
     }
 
-    pub fn answer_file(&self, run: RunId) -> PathBuf {
+    pub(super) fn answer_file(&self, run: RunId) -> PathBuf {
         self.pane(run).folder().join("answer.md")
     }
 
@@ -113,7 +113,7 @@ impl Workspace {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    pub fn open(&self, place: &Place, run: RunId, launch: Launch) -> Result<Pane> {
+    pub(super) fn open(&self, place: &Place, run: RunId, launch: Launch) -> Result<Pane> {
         let Launch { name, mut argv, variables, manner, confined, orchestrator, timeout, status, quirks } = launch;
         let history_lines = self.history_lines;
         let (folder, mut environment) = (self.path(place), Environment::clone(&self.environment));

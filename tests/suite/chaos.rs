@@ -19,7 +19,7 @@ const WORK: &str = "exec 9> $OUT/busy-$SWARMDECK_TICKET; flock -n 9 || echo $SWA
 
 /// The repository and the state folder go onto a small disk, and every program gets a clock that a file sets.
 fn with_machine_faults(world: &mut World) {
-    world.sh(r#"mkdir $OUT/disk; mount -t tmpfs -o size=96m none $OUT/disk; echo +0 > $OUT/clock
+    world.sh(r#"mkdir $OUT/disk; mount -t tmpfs -o size=400m none $OUT/disk; echo +0 > $OUT/clock
         for it in "$PWD" $SWARMDECK_HOME; do cp -a "$it" $OUT/disk/; mount --bind "$OUT/disk/${it##*/}" "$it"; done"#);
     let variables = [
         ("LD_PRELOAD", world.sh("ls /usr/lib/*/faketime/libfaketimeMT.so.1")),
@@ -133,6 +133,9 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32, of_machine: bool) 
     assert_eq!(world.sh("git worktree list | grep /tickets/ || true"), "");
     assert_eq!(world.sh("cat $OUT/agents").lines().find(|pid| is_running(pid)), None);
     assert!(live_panes(&world.home).is_empty());
+    if of_machine {
+        world.sh(r#"$DECK daemon stop; umount -l "$PWD" $SWARMDECK_HOME $OUT/disk"#);
+    }
 }
 
 #[test]
@@ -141,10 +144,29 @@ fn a_short_run_of_faults_loses_nothing() {
 }
 
 mod real {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs root"]
+    fn a_landing_that_fills_the_users_disk_leaves_their_checkout_as_it_was() {
+        isolated(|| {
+            let world = World::new("merge = 'auto'\nverify = 'true'");
+            world.sh(r#"cp -a . ../copy; mount -t tmpfs -o size=16m none "$PWD"; cp -a ../copy/. "$PWD""#);
+            world.sh("echo mine > notes");
+            world.ticket("A", "", "echo new | tee README a; head -c 20000000 /dev/zero > big");
+            assert_has(&world.exits(11, "run"), "unable to write file big");
+            world.ok("daemon stop");
+            assert_eq!(world.sh("git status --short; cat README"), "?? notes\nhello");
+            world.sh(r#"mount -o remount,size=64m "$PWD""#);
+            world.ok("run");
+            world.sh(r#"test -s big; $DECK daemon stop; umount -l "$PWD""#);
+        });
+    }
+
     #[test]
     #[ignore = "needs root and libfaketime"]
     fn a_short_run_with_a_full_disk_and_a_jumping_clock_loses_nothing() {
-        super::isolated(|| super::chaos(40, 70, 1.5, true));
+        isolated(|| chaos(40, 70, 1.5, true));
     }
 }
 

@@ -106,6 +106,28 @@ fn the_manuals_keys_are_the_table_of_actions() {
 }
 
 #[test]
+fn the_manuals_commands_are_the_command_lines() {
+    fn rows(command: &clap::Command, before: &str) -> String {
+        let row = |command: &clap::Command| {
+            let name = format!("{before}{}", command.get_name());
+            if command.has_subcommands() {
+                return rows(command, &format!("{name} "));
+            }
+            let shown =
+                command.get_arguments().filter(|it| !it.is_global_set() && !it.is_hide_set() && it.get_id() != "help");
+            let words: String =
+                shown.map(|it| if it.is_positional() { format!(" {it}") } else { format!(" [{it}]") }).collect();
+            format!("| `{name}{words}` | {} |\n", command.get_about().unwrap())
+        };
+        command.get_subcommands().filter(|it| !it.is_hide_set() && it.get_name() != "help").map(row).collect()
+    }
+    let mut command = <swarmdeck::cli::Arguments as clap::CommandFactory>::command();
+    command.build();
+    let reference = rows(&command, "");
+    assert!(include_str!("../../docs/commands.md").contains(&reference), "docs/commands.md should hold:\n{reference}");
+}
+
+#[test]
 fn every_config_in_the_manual_loads() {
     let world = crate::support::World::new("");
     world.sh("mkdir $HOME/vault; touch MEMORY.md");

@@ -59,7 +59,8 @@ pub fn draw(canvas: &mut Canvas) {
         ((left..right).contains(&x) && (top..bottom).contains(&y))
             .then(|| (area.x + (x - left) as u16, area.y + (y - top) as u16))
     };
-    for ((row, column), glyph) in graph.diagram.lines.range((top, 0)..(bottom.max(top), 0)) {
+    let above = graph.diagram.lines.partition_point(|((row, _), _)| *row < top);
+    for ((row, column), glyph) in graph.diagram.lines[above..].iter().take_while(|((row, _), _)| *row < bottom) {
         place((*column, *row))
             .into_iter()
             .for_each(|at| _ = canvas.frame.buffer_mut()[at].set_char(*glyph).set_style(Style::new().dim()));
