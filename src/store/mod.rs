@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use color_eyre::{
     Result,
-    eyre::{WrapErr, ensure},
+    eyre::{ensure, eyre},
 };
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, ErrorCode, params};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::model::*;
@@ -40,9 +40,17 @@ pub struct Update<'a> {
     pub channels: &'a [Channel],
 }
 
+fn unreadable(path: &Path, error: color_eyre::Report) -> color_eyre::Report {
+    let code = error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code);
+    let is_damaged =
+        matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) || error.is::<serde_json::Error>();
+    let advice = ". It is left as it is. Put back a copy, or move it away: tickets and work are in your repositories, and `swarmdeck done` marks what had landed";
+    eyre!("cannot open {}: {error}{}", path.display(), if is_damaged { advice } else { "" })
+}
+
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::migrate(path).wrap_err_with(|| format!("cannot open {}", path.display()))
+        Self::migrate(path).map_err(|error| unreadable(path, error))
     }
 
     fn migrate(path: &Path) -> Result<Self> {
@@ -64,6 +72,10 @@ impl Store {
     }
 
     pub fn projects(&self) -> Result<Vec<StoredProject>> {
+        self.read_projects().map_err(|error| unreadable(self.0.path().unwrap_or_default().as_ref(), error))
+    }
+
+    fn read_projects(&self) -> Result<Vec<StoredProject>> {
         let mut query = self.0.prepare("SELECT key, root, json FROM projects ORDER BY root")?;
         let rows = query
             .query_map([], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?, row.get::<_, String>(2)?)))?;

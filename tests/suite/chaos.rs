@@ -153,7 +153,7 @@ mod real {
             let world = World::new("merge = 'auto'\nverify = 'true'");
             world.sh(r#"cp -a . ../copy; mount -t tmpfs -o size=16m none "$PWD"; cp -a ../copy/. "$PWD""#);
             world.sh("echo mine > notes");
-            world.ticket("A", "", "echo new | tee README a; head -c 20000000 /dev/zero > big");
+            world.ticket("A", "", "echo new | tee README a; yes | head -c 20000000 > big");
             assert_has(&world.exits(11, "run"), "unable to write file big");
             world.ok("daemon stop");
             assert_eq!(world.sh("git status --short; cat README"), "?? notes\nhello");

@@ -89,7 +89,8 @@ fn a_newer_or_damaged_database_is_refused_and_left_alone() {
         // Where SQLite keeps `user_version`.
         damaged[63] = 1;
         std::fs::write(&path, &damaged).unwrap();
-        assert_has(&world.exits(1, "status"), "state.db");
+        let said = world.exits(1, "status");
+        ["state.db", "move it away"].iter().for_each(|part| assert_has(&said, part));
         assert!(read(&path) == damaged);
     }
 }
