@@ -78,7 +78,9 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32, of_machine: bool) 
         World::new("merge = 'auto'\nverify = 'git rev-parse HEAD^{tree} >> $OUT/verified'\nmax_attempts = 5");
     for number in 0..tickets {
         let depends = if number > 10 { format!("depends: [T{}]", random.usize(..number - 10)) } else { String::new() };
-        world.ticket(&format!("T{number}"), &depends, &format!("{WORK} {seconds_of_work}"));
+        // The last one keeps the swarm going until all the faults have been made.
+        let stay = if number + 1 == tickets { " && until test -e $OUT/enough; do sleep 0.1; done" } else { "" };
+        world.ticket(&format!("T{number}"), &depends, &format!("{WORK} {seconds_of_work}{stay}"));
     }
     world.sh("touch $OUT/twice $OUT/mine");
     world.take_your_time();
@@ -98,8 +100,8 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32, of_machine: bool) 
         for _ in 0..random.usize(1..5) {
             made += usize::from(made < faults && break_something(&world, &mut random));
         }
+        (made == faults).then(|| world.write("../enough", ""));
     }
-    assert_eq!(made, faults, "the tickets landed too soon");
 
     let times = world.ok("events --json");
     let times = || times.lines().map(|line| serde_json::from_str::<Entry>(line).unwrap().at.as_second());
@@ -173,5 +175,5 @@ mod real {
 #[test]
 #[ignore = "takes minutes, and needs root and libfaketime"]
 fn five_hundred_faults_lose_nothing() {
-    isolated(|| chaos(200, 500, 2.0, true));
+    isolated(|| chaos(200, 500, 3.0, true));
 }
