@@ -20,7 +20,6 @@ pub struct Job {
     pub id: EffectId,
     pub place: Place,
     pub workspace: Workspace,
-
     pub limits: Limits,
     pub machine: MachineSettings,
     /// For a check: the agents whose code it runs.
@@ -69,7 +68,6 @@ pub fn start(project: &mut Project, id: EffectId, machine: &MachineSettings, mai
         place,
         workspace: Workspace { away, history_lines: machine.history_lines, ..project.workspace() },
         reserved: project.reserved.clone(),
-
         limits: project.swarm.state().settings.limits.clone(),
         machine: machine.clone(),
         authors,

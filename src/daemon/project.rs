@@ -326,11 +326,11 @@ impl Project {
                 entries: &changes.entries,
                 channels,
             });
-            let place = self.home.daemon();
+
             self.store_problem = saved.err().map(|error| {
                 format!(
                     "nothing can be stored in {} ({error:#}). Make room there, and the swarm goes on by itself",
-                    place.display()
+                    self.home.daemon().display()
                 )
             });
             if self.store_problem.is_some() {

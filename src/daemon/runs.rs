@@ -38,7 +38,8 @@ impl Job {
             self.open_agent(&agent?, assignment)?;
         }
         self.turn = None;
-        if let Some((target, workspace)) = self.next.zip(Some(self.workspace.clone())) {
+        if let Some(target) = self.next {
+            let workspace = self.workspace.clone();
             // Without it, the next ticket makes a worktree of its own, and reports what is wrong.
             std::thread::spawn(move || workspace.make_spare(target).is_ok());
         }

@@ -136,7 +136,8 @@ impl<F: Far> Proxy<F> {
         if !self.persist(|| if self.ending.get().is_some() { Ok(false) } else { self.far.start() })? {
             return Ok(Note::Exited(if self.ending.get().is_some() { Exit::Signal(SIGHUP) } else { Exit::Code(0) }));
         }
-        let (mut seen, mut stopped, _) = (0, false, self.started.set(()));
+        let _ = self.started.set(());
+        let (mut seen, mut stopped) = (0, false);
         loop {
             let mut line = self.persist(|| self.far.follow(seen))?;
             while let Ok(JournalEntry { seq, note }) = wire::read(&mut line) {
@@ -150,7 +151,8 @@ impl<F: Far> Proxy<F> {
                     Note::State(_) | Note::Settled { .. } => stopped,
                     // A kill is how a node keeps an agent within its memory, which is not the ticket's fault.
                     Note::Exited(Exit::Lost | Exit::Signal(SIGKILL)) => {
-                        return Ok((self.glance(true), Note::Exited(Exit::Lost)).1);
+                        let _ = self.glance(true);
+                        return Ok(Note::Exited(Exit::Lost));
                     }
                     Note::Exited(_) | Note::NotStarted(_) => {
                         return self.persist(|| self.glance(true).and_then(|()| self.far.sync(true))).map(|()| note);
