@@ -1,62 +1,73 @@
-//! An agent as data: a preset's file, or an `[agents.NAME]` table. `docs/agents.md` describes each key.
+//! An agent as data: a preset's file, or an `[agents.NAME]` table.  The comments on keys go into the manual.
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct AgentSpec {
+    /// The program and its arguments
     pub command: Vec<String>,
+    /// Added when a `model` is set
     pub model_args: Vec<String>,
+    /// Added when an `effort` is set
     pub effort_args: Vec<String>,
-    /// Go straight after the program, since they may be a subcommand.
+    /// Put straight after the program to resume a conversation. With them it can be parked
     pub resume_args: Vec<String>,
-    /// Go next, for a run that someone can type into.
+    /// Put next, for a run that stays open
     pub interactive_args: Vec<String>,
-    /// In their place, for a run that reads its prompt from standard input, prints its answer and exits.
+    /// In their place, for a run that reads standard input, answers and exits
     pub headless_args: Vec<String>,
-    /// How it reviews or orchestrates. None for an agent of the user's own, which runs as given.
+    /// For a run that reviews or orchestrates. Without it, the agent runs as given.
     pub read_only: Option<ReadOnlySpec>,
-    /// Added last. A prompt too long for an argument is typed instead.
+    /// Added last. If the prompt is over 120 KiB, an interactive agent has it typed instead
     pub prompt_args: Vec<String>,
-    /// None for an agent of the user's own, which runs as given.
+    /// Without it, the agent and its checks run as given.
     pub sandbox: Option<SandboxSpec>,
+    /// Variables to set
     pub env: BTreeMap<String, String>,
-    /// Written before the launch. A relative path is in the worktree.
+    /// Files to write before the launch. A relative path is in the worktree
     pub files: BTreeMap<String, String>,
-    /// It stays open between turns and reports them through `swarmdeck hook`.
+    /// It stays open between turns, and reports them through hooks
     pub interactive: bool,
+    /// Any of `trust_codex_hooks`, `type_after_resume`, `hold_during_turn` and `double_escape`
     pub quirks: Vec<Quirk>,
+    /// Rules for what it does not report through OSC 7501.
     pub status: Vec<StatusRule>,
+    /// The format in which it writes usage: `codex`, `claude` or `gemini`
     pub transcript: Option<TranscriptFormat>,
-    /// Exits 0 when the user is signed in.
+    /// Arguments with which the program exits 0 when you are signed in
     pub login_check: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxSpec {
-    /// Empty for an agent that has no sandbox that can be used.
+    /// Empty for an agent that has no sandbox that can be used
     pub args: Vec<String>,
-    /// In place of `args`, with `network = true`.
+    /// In place of `args`, with `network = true`
     pub network_args: Vec<String>,
-    /// In place of `args`, with `permissions = "bypass"`.
+    /// In place of `args`, with `permissions = "bypass"`
     pub bypass_args: Vec<String>,
+    /// Programs that must be on the `PATH` on Linux
     pub linux_needs: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReadOnlySpec {
-    /// In place of the sandbox's.
+    /// In place of the sandbox's
     pub args: Vec<String>,
+    /// More variables to set
     pub env: BTreeMap<String, String>,
-    /// Added for the orchestrator. None if it cannot be one.
+    /// Added for the orchestrator. They may hold `{mcp_json}`, `{mcp_toml}` or `{mcp_rules}`. Without them it cannot be
+    /// one
     pub mcp_args: Option<Vec<String>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Quirk {
     /// Ask Codex for the hashes of the hooks in `command`, and trust those for this launch.
@@ -69,16 +80,18 @@ pub enum Quirk {
     DoubleEscape,
 }
 
-/// For what an agent does not report through OSC 7501.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StatusRule {
+    /// `title`, `screen`, or `first_screen` for before its first turn
     pub on: Surface,
+    /// What must stand there
     pub text: String,
+    /// `idle`, `working`, `blocked`, `signed_out` or `limited`
     pub state: ProgramState,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Surface {
     Title,
@@ -88,7 +101,7 @@ pub enum Surface {
 }
 
 /// The states of OSC 7501, and two kinds of being blocked that no key press of a person's ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ProgramState {
     Idle,
@@ -107,7 +120,7 @@ impl ProgramState {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TranscriptFormat {
     Codex,

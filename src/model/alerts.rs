@@ -1,27 +1,34 @@
 //! Where alerts go, as the user's own config says.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{EntryKind, Secret};
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Alerts {
+    /// Show each through `notify-send` or `osascript`
     pub desktop: bool,
+    /// A program and its arguments, one of which may be `{text}`
     pub command: Option<AlertCommand>,
+    /// See [Telegram](alerts.md#telegram).
     pub telegram: Option<Telegram>,
-    /// When the digest is sent, each day.
+    /// When the digest is sent each day, as in `"07:30"`
     pub digest: Option<TimeOfDay>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Telegram {
+    /// The bot's. Without it, `SWARMDECK_TELEGRAM_TOKEN` in the daemon's environment is used
     pub token: Option<Secret>,
+    /// Your numeric user id, or a group's id
     pub chat: i64,
-    /// Who is heard. With none, it is the person whose private chat that is.
+    /// Who is heard. With none, it is the person whose private chat that is
     #[serde(default)]
     pub users: Vec<i64>,
+    /// The address of a Bot API server of your own
     pub api: Option<String>,
 }
 
@@ -51,7 +58,7 @@ impl Channel {
 }
 
 /// The text is only ever a whole argument, or an option's value, so no shell can take it for a command.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<String>")]
 pub struct AlertCommand(Vec<String>);
 
@@ -83,9 +90,9 @@ impl TryFrom<Vec<String>> for AlertCommand {
 }
 
 /// Written as `07:00`, `7am` or `3:05 pm`.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-pub struct TimeOfDay(jiff::civil::Time);
+pub struct TimeOfDay(#[schemars(with = "String")] jiff::civil::Time);
 
 impl TryFrom<String> for TimeOfDay {
     type Error = String;

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use bytesize::ByteSize;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::*;
@@ -156,37 +157,47 @@ impl Default for Limits {
 }
 
 /// The user's own `config.toml`.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MachineSettings {
+    /// No agent starts while less is free
+    #[schemars(with = "String")]
     pub min_free_memory: ByteSize,
-    /// Over all projects.
-    pub max_agents: Option<u32>,
-    /// `setup` and `verify` runs at once, over all projects.
-    pub max_checks: u32,
+    /// No worktree is made while less is free
+    #[schemars(with = "String")]
     pub min_free_disk: ByteSize,
-    /// By model.
-    pub prices: BTreeMap<String, Price>,
+    /// A limit over all projects
+    pub max_agents: Option<u32>,
+    /// `setup` and `verify` runs at once, over all projects
+    pub max_checks: u32,
+    /// History for each pane
     pub history_lines: usize,
+    /// See [The control room](control-room.md)
     pub theme: String,
-    /// Draw with no character outside ASCII.
+    /// Draw with no character outside ASCII
     pub ascii: bool,
-    /// By the name of an action.
+    /// A key or a list of keys, by the name of an action
     pub keys: BTreeMap<String, Keys>,
+    /// Messages that the control room offers to send.
     pub messages: Vec<StandingMessage>,
+    /// See [Alerts and Telegram](alerts.md).
     pub alerts: Alerts,
-    /// By the host in a remote's URL.
+    /// By model, in dollars for a million tokens.
+    pub prices: BTreeMap<String, Price>,
+    /// By the host in a remote's URL: see [Access](github.md#access).
     pub github: BTreeMap<String, GitHubHost>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GitHubHost {
+    /// The address of its REST API
     pub api: Option<String>,
+    /// It lets a daemon that the system starts carry on
     pub token: Option<Secret>,
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "a key or a list of keys is needed here")]
 pub enum Keys {
     One(String),
@@ -202,16 +213,19 @@ impl Keys {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct StandingMessage {
+    /// The key that chooses it
     pub key: Option<String>,
+    /// What the menu shows
     pub name: String,
+    /// What is sent
     pub text: String,
 }
 
 /// It is never printed, and never stored.
-#[derive(Clone, PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 pub struct Secret(pub String);
 
 impl std::fmt::Debug for Secret {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The four kinds do not overlap.
@@ -28,13 +29,17 @@ impl Tokens {
     }
 }
 
-/// Dollars for a million tokens. A cache price that is left out is the input's.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+/// Dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
+    /// Tokens sent
     pub input: f64,
+    /// Tokens received
     pub output: f64,
+    /// The default is the input's price
     pub cache_read: Option<f64>,
+    /// The default is the input's price
     pub cache_write: Option<f64>,
 }
 
@@ -117,7 +122,7 @@ impl fmt::Display for Spend {
 }
 
 /// Written as `"$5"` or `"2M tokens"`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub enum Amount {
     Dollars(f64),
@@ -170,9 +175,11 @@ impl fmt::Display for Amount {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, expecting = "a [budget] table with a limit on each line")]
 pub struct Budget {
+    /// For each ticket
     pub ticket: Option<Amount>,
+    /// For the project, from midnight to midnight
     pub day: Option<Amount>,
 }

@@ -1,4 +1,4 @@
-//! `.swarm/config.toml`, and the user's own `config.toml`.
+//! `.swarm/config.toml`, and the user's own `config.toml`. The comments on keys become `docs/configuration.md`.
 
 use std::{
     collections::BTreeMap,
@@ -7,6 +7,7 @@ use std::{
 
 use bytesize::ByteSize;
 use color_eyre::Result;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{orchestra::*, reviewers::Reviewers, values::*};
@@ -18,55 +19,100 @@ use crate::{
 const MAX_FILE: ByteSize = ByteSize::mib(1);
 const NODE_TIMEOUT: std::time::Duration = std::time::Duration::from_mins(2);
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// The name for `-p`. The default is the folder's
     pub name: Option<String>,
+    /// Where approved work goes. The default is the repository's default branch
     pub base: Option<String>,
+    /// `"phase"`, `"ticket"` or `"auto"`: see [How work lands](swarm.md)
     merge: Option<AnyCase<MergeMode>>,
-    permissions: Option<AnyCase<Permissions>>,
-    network: bool,
-    writable: Vec<String>,
-    share: Vec<InsidePath>,
-    fallback: Option<String>,
-    model: Option<String>,
-    effort: Option<String>,
-    provider_retry: Option<Span>,
-    park_after: Option<Span>,
-    max_usage: Option<Count<1>>,
-    budget: Budget,
-    agent: Option<String>,
-    copy: Vec<InsidePath>,
+    /// Runs in each new worktree, and before `verify`
     setup: Option<String>,
+    /// Must pass before work lands
     verify: Option<String>,
-    max_agents: Option<Count<1>>,
-    max_attempts: Option<Count<1>>,
-    max_fix_rounds: Option<Count<0>>,
-    stall_after: Option<Span>,
-    max_runtime: Option<Span>,
-    check_timeout: Option<Span>,
-    agents: BTreeMap<String, AgentSpec>,
-    context: Vec<String>,
-    orchestrator: Option<OrchestratorTable>,
-    routes: Vec<RouteTable>,
-    schedules: Schedules,
+    /// Runs once when everything has landed
     on_done: Option<String>,
-    reviewers: Reviewers,
+    /// Files and folders that each worktree needs, such as `".env"`. They are never committed
+    copy: Vec<InsidePath>,
+    /// Globs of ignored folders, such as `"**/node_modules"`, that each worktree gets a clone of
+    share: Vec<InsidePath>,
+    /// See [Agents](agents.md). The default is the first preset that is installed
+    agent: Option<String>,
+    /// The agent that takes over while a ticket's own is limited or signed out
+    fallback: Option<String>,
+    /// The default agent's model
+    model: Option<String>,
+    /// The default agent's effort
+    effort: Option<String>,
+    /// `"sandbox"` or `"bypass"`: see [Sandboxes](security.md#sandboxes)
+    permissions: Option<AnyCase<Permissions>>,
+    /// Opens the network to sandboxed agents and checks
+    network: bool,
+    /// More folders that they may write to
+    writable: Vec<String>,
+    /// Agents at work at once
+    max_agents: Option<Count<1>>,
+    /// Crashes, empty results and stalls before a ticket halts
+    max_attempts: Option<Count<1>>,
+    /// Red gates that one attempt may answer
+    max_fix_rounds: Option<Count<0>>,
+    /// Time with no progress that counts as a stall
+    stall_after: Option<Span>,
+    /// The longest stretch of work
+    max_runtime: Option<Span>,
+    /// The longest `setup`, `verify` or git hook
+    check_timeout: Option<Span>,
+    /// Time between trial merges of the work in flight
+    radar_every: Option<Span>,
+    /// The first wait after a provider's error that names no time
+    provider_retry: Option<Span>,
+    /// An agent that has waited this long is [closed until it is needed](unattended.md#memory)
+    park_after: Option<Span>,
+    /// No agent starts past this percentage of a subscription's window
+    max_usage: Option<Count<1>>,
+    /// More paths whose change waits for you: see [Guards](reviews.md#guards)
     protected: Globs,
+    /// Paths whose change needs a screenshot
     screenshots: Globs,
+    /// Paths that may hold what looks like a secret
     allow_secrets: Globs,
+    /// The [notes](orchestrator.md#context) that the orchestrator may read
+    context: Vec<String>,
+    /// `false` keeps all work local, even with a remote on [GitHub](github.md)
+    github: Option<bool>,
+    /// The remote that pull requests go to
+    remote: Option<String>,
+    /// A job must pass. `init` writes `false` where it finds no CI. A failed job counts either way
+    require_ci: Option<bool>,
+    /// Names that must report, besides those in the branch rules
+    required_checks: Vec<String>,
+    /// After this, CI that has not finished goes to you. CI that has not begun does after ten minutes
+    ci_timeout: Option<Span>,
+    /// `"merge"`, `"squash"` or `"rebase"`. The default is the first that is allowed
+    merge_method: Option<AnyCase<MergeMethod>>,
+    /// Time between looks at GitHub
+    github_poll: Option<Span>,
+    /// `"local"` or `"nomad"`: see [A cluster](cluster.md#a-cluster)
     runner: Option<AnyCase<Runner>>,
+    /// How long a node may be silent before its tickets go on elsewhere
     node_timeout: Option<Span>,
+    /// See [Spend](unattended.md#spend). An amount is written as `"$50"` or `"2M tokens"`.
+    budget: Budget,
+    /// See [Reviewers](reviews.md#reviewers). Each has one of `agent`, `bot` and `person`.
+    reviewers: Reviewers,
+    /// See [The orchestrator](orchestrator.md).
+    orchestrator: Option<OrchestratorTable>,
+    /// See [Routes](orchestrator.md#routes).
+    routes: Vec<RouteTable>,
+    /// See [Schedules](orchestrator.md#schedules). Each has either `cron` or `every`.
+    schedules: Schedules,
+    /// See [Your own agent](agents.md#your-own-agent). A preset's file has the same keys.
+    agents: BTreeMap<String, AgentSpec>,
+    /// The text of `job.hcl`.
     #[serde(skip)]
     job: Option<String>,
-    github: Option<bool>,
-    remote: Option<String>,
-    require_ci: Option<bool>,
-    required_checks: Vec<String>,
-    merge_method: Option<AnyCase<MergeMethod>>,
-    github_poll: Option<Span>,
-    ci_timeout: Option<Span>,
-    radar_every: Option<Span>,
 }
 
 impl Config {

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::{AnyCase, Globs, Span, one_or_many, unless_blank};
@@ -9,15 +10,21 @@ use crate::model::*;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct OrchestratorTable {
+    /// Codex, Claude Code, Gemini or your own
     agent: Option<String>,
+    /// The next is tried when one fails
     #[serde(alias = "model", deserialize_with = "one_or_many")]
     models: Vec<String>,
+    /// Names of variables that it gets, and no worker or check does
     env: Vec<String>,
+    /// More servers for it, each as `NAME.command = […]` or `NAME.url = "…"`
     mcp: BTreeMap<String, McpServer>,
+    /// What it files runs without waiting for you
     accept_drafts: bool,
+    /// The longest run, 20 minutes by default
     timeout: Option<Span>,
 }
 
@@ -28,16 +35,23 @@ impl From<OrchestratorTable> for Orchestrator {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct RouteTable {
+    /// It fits a ticket of any of these kinds
     #[serde(deserialize_with = "one_or_many")]
     kind: Vec<String>,
+    /// And one of the ticket's `owns` must lie under one of these
     paths: Globs,
+    /// Who builds it
     agent: Option<String>,
+    /// That agent's model
     model: Option<String>,
+    /// That agent's effort
     effort: Option<String>,
+    /// An agent that draws an HTML page first, which goes into the builder's prompt
     design: Option<String>,
+    /// `"local"` or `"nomad"`
     runner: Option<AnyCase<Runner>>,
 }
 
@@ -56,13 +70,18 @@ impl From<RouteTable> for Route {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct ScheduleTable {
+    /// The default is the prompt's first line
     name: Option<String>,
+    /// A cron line, in local time
     cron: Option<String>,
+    /// A time span
     every: Option<Span>,
+    /// What the orchestrator is asked
     prompt: String,
+    /// What it files runs without waiting for you
     #[serde(default)]
     accept: bool,
 }
@@ -91,9 +110,10 @@ impl TryFrom<ScheduleTable> for OneSchedule {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<OneSchedule>")]
-pub(super) struct Schedules(pub Vec<Schedule>);
+#[schemars(!try_from)]
+pub(super) struct Schedules(#[schemars(with = "Vec<ScheduleTable>")] pub Vec<Schedule>);
 
 impl TryFrom<Vec<OneSchedule>> for Schedules {
     type Error = String;

@@ -2,21 +2,30 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::values::{AnyCase, Span, distinct, unless_blank};
 use crate::model::{Critic, Reviewer, Severity};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Table {
+    /// An agent on this machine
     agent: Option<String>,
+    /// A bot on GitHub
     bot: Option<String>,
+    /// A login that must approve the pull request
     person: Option<String>,
+    /// An agent's model
     model: Option<String>,
+    /// What an agent should look at most
     focus: Option<String>,
+    /// `false` for a bot that reviews each push by itself. Otherwise a comment asks it, once for each head
     ask: Option<bool>,
+    /// The least severity that sends work back: `low`, `medium`, `high` (the default) or `critical`
     blocks_at: Option<AnyCase<Severity>>,
+    /// After this, its silence goes to you: by default 20 minutes for an agent, 45 for a bot and 8 hours for a person
     timeout: Option<Span>,
 }
 
@@ -47,9 +56,10 @@ impl TryFrom<Table> for One {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<One>")]
-pub(super) struct Reviewers(pub Vec<Reviewer>);
+#[schemars(!try_from)]
+pub(super) struct Reviewers(#[schemars(with = "Vec<Table>")] pub Vec<Reviewer>);
 
 impl TryFrom<Vec<One>> for Reviewers {
     type Error = String;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use bytesize::ByteSize;
 use color_eyre::{Result, eyre::eyre};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::{AnyCase, one_or_many, unless_blank};
@@ -11,34 +12,50 @@ use crate::model::{MergeMode, Phase, Powers, Ticket, TicketId, text::explain_ser
 
 pub const MAX_FILE: ByteSize = ByteSize::mib(1);
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct FrontMatter {
+pub struct FrontMatter {
+    /// Shown in lists and used in the commit. The default is the prompt's first line
     #[serde(skip_serializing_if = "Option::is_none")]
     title: Option<String>,
+    /// Tickets that must land first, in this phase or an earlier one
     #[serde(deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Vec<String>")]
     depends: Vec<TicketId>,
+    /// 1 by default. `add` writes the open phase
     phase: Option<Phase>,
+    /// Paths or globs. Tickets whose entries could name the same file never run together
     #[serde(deserialize_with = "one_or_many", skip_serializing_if = "Vec::is_empty")]
     owns: Vec<String>,
+    /// For this ticket only
     #[serde(skip_serializing_if = "Option::is_none")]
     agent: Option<String>,
+    /// Its agent's model
     #[serde(skip_serializing_if = "Option::is_none")]
     model: Option<String>,
+    /// A word that [routes](orchestrator.md#routes) and prompt templates can use. `conflict`, `repair` and `revert` are
+    /// swarmdeck's own
     #[serde(skip_serializing_if = "Option::is_none")]
     kind: Option<String>,
+    /// Higher starts first. The default is 0
     #[serde(skip_serializing_if = "Option::is_none")]
     priority: Option<i64>,
+    /// `swarm/ID` by default. If that branch exists already it is left alone, and `-2` is added to the name
     #[serde(skip_serializing_if = "Option::is_none")]
     branch: Option<String>,
+    /// Overrides the project's, so a hotfix need not wait for its phase
     #[serde(skip_serializing_if = "Option::is_none")]
     merge: Option<AnyCase<MergeMode>>,
+    /// Its agent's effort
     #[serde(skip_serializing_if = "Option::is_none")]
     effort: Option<String>,
+    /// `true` keeps it from starting until `swarmdeck accept`. It holds up only the tickets that depend on it
     #[serde(skip_serializing_if = "Option::is_none")]
     draft: Option<bool>,
+    /// Runs as well as the project's
     #[serde(skip_serializing_if = "Option::is_none")]
     verify: Option<String>,
+    /// The number of the issue on GitHub to close when it reaches `base`
     #[serde(skip_serializing_if = "Option::is_none")]
     issue: Option<u64>,
 }

@@ -6,6 +6,7 @@ use std::{
     time::Duration,
 };
 
+use schemars::JsonSchema;
 use serde::{
     Deserialize, Deserializer,
     de::{self, SeqAccess, Visitor},
@@ -21,9 +22,10 @@ pub(super) fn unless_blank(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.trim().is_empty())
 }
 
-#[derive(Debug, Deserialize, serde::Serialize)]
+#[derive(Debug, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(try_from = "String", bound(deserialize = "T: clap::ValueEnum"))]
-pub(super) struct AnyCase<T>(pub T);
+#[schemars(bound = "")]
+pub(super) struct AnyCase<T>(#[schemars(with = "String")] pub T);
 
 impl<T: clap::ValueEnum> TryFrom<String> for AnyCase<T> {
     type Error = String;
@@ -35,7 +37,7 @@ impl<T: clap::ValueEnum> TryFrom<String> for AnyCase<T> {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "i64")]
 pub(super) struct Count<const LEAST: u32>(pub u32);
 
@@ -48,7 +50,7 @@ impl<const LEAST: u32> TryFrom<i64> for Count<LEAST> {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub(super) struct Span(pub Duration);
 
@@ -64,7 +66,7 @@ impl TryFrom<String> for Span {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub(super) struct InsidePath(pub String);
 
@@ -82,7 +84,7 @@ impl TryFrom<String> for InsidePath {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(try_from = "Vec<String>")]
 pub(super) struct Globs(pub Vec<String>);
 

@@ -1,4 +1,4 @@
-//! Holds the code to the layers of `docs/architecture.md`, and the manual to the code.
+//! Holds the code to the layers of `docs/architecture.md`.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ const LAYERS: [(&str, &[&str]); 25] = [
     ("swarm", &[]),
     ("terminal", &[]),
     ("diagram", &[]),
-    ("remote", &[]),
+    ("remote", &["system"]),
     ("system", &[]),
     ("assets", &["system"]),
     ("api", &["system"]),
@@ -93,56 +93,5 @@ fn each_part_uses_only_what_it_may() {
         }
         assert!(part != "swarm" || !code.to_lowercase().contains("nomad"), "{} knows of Nomad", file.display());
         assert!(part == "system" || !code.contains("target_os"), "{} differs by system", file.display());
-    }
-}
-
-#[test]
-fn the_manuals_keys_are_the_table_of_actions() {
-    let reference = swarmdeck::tui::key_reference();
-    assert!(
-        include_str!("../../docs/control-room.md").contains(&reference),
-        "docs/control-room.md should hold:\n{reference}"
-    );
-}
-
-#[test]
-fn the_manuals_commands_are_the_command_lines() {
-    fn rows(command: &clap::Command, before: &str) -> String {
-        let row = |command: &clap::Command| {
-            let name = format!("{before}{}", command.get_name());
-            if command.has_subcommands() {
-                return rows(command, &format!("{name} "));
-            }
-            let shown =
-                command.get_arguments().filter(|it| !it.is_global_set() && !it.is_hide_set() && it.get_id() != "help");
-            let words: String =
-                shown.map(|it| if it.is_positional() { format!(" {it}") } else { format!(" [{it}]") }).collect();
-            format!("| `{name}{words}` | {} |\n", command.get_about().unwrap())
-        };
-        command.get_subcommands().filter(|it| !it.is_hide_set() && it.get_name() != "help").map(row).collect()
-    }
-    let mut command = <swarmdeck::cli::Arguments as clap::CommandFactory>::command();
-    command.build();
-    let reference = rows(&command, "");
-    assert!(include_str!("../../docs/commands.md").contains(&reference), "docs/commands.md should hold:\n{reference}");
-}
-
-#[test]
-fn every_config_in_the_manual_loads() {
-    let world = crate::support::World::new("");
-    world.sh("mkdir $HOME/vault; touch MEMORY.md");
-    let pages = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs")).unwrap().flatten();
-    let text: String = pages.filter_map(|page| std::fs::read_to_string(page.path()).ok()).collect();
-    let examples: Vec<_> = text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
-    assert!(examples.len() > 10);
-    for example in examples {
-        let example = example.replace('…', "123:abc");
-        let is_machines = ["[alerts]", "[keys]", "[github.", "[prices."].iter().any(|table| example.starts_with(table));
-        world.machine(if is_machines { &example } else { "" });
-        world.write(".swarm/config.toml", if is_machines { "" } else { &example });
-        swarmdeck::project::machine_settings(&world.home).unwrap();
-        assert_eq!(world.status().problems, [""; 0], "{example}");
-        world.machine("");
-        world.ok("daemon stop");
     }
 }

@@ -14,6 +14,7 @@ mod landing;
 mod layers;
 mod lifecycle;
 mod limits;
+mod manual;
 mod mcp;
 mod night;
 mod orchestrator;
