@@ -71,8 +71,11 @@ fn ask((program, _, hooks): &Question, repo: &Path, environment: &Environment) -
         .filter_map(|folder| folder["hooks"].as_array())
         .flatten();
     let ours = listed.filter(|hook| hook["source"] == "sessionFlags");
-    let entries: Vec<_> =
-        ours.map(|hook| format!("{}={{trusted_hash={}}}", hook["key"], hook["currentHash"])).collect();
-    ensure!(!entries.is_empty(), "its app-server answered {answer}");
-    Ok(format!("hooks.state={{{}}}", entries.join(",")))
+    let trust = |hook: &Value| {
+        let hash = hook["currentHash"].as_str()?;
+        Some((hook["key"].as_str()?.to_owned(), toml::toml! { trusted_hash = hash }.into()))
+    };
+    let state: toml::Table = ours.filter_map(trust).collect();
+    ensure!(!state.is_empty(), "its app-server answered {answer}");
+    Ok(format!("hooks.state={}", toml::Value::Table(state)))
 }

@@ -28,17 +28,21 @@ impl Tools {
 
     /// Codex's form. Without the approval, it cancels each call when nobody is there to ask.
     pub(super) fn as_toml(&self) -> String {
-        let names = json!(self.variables.keys().collect::<Vec<_>>());
+        let names: Vec<_> = self.variables.keys().cloned().collect();
         let server = |(name, server): (&String, &McpServer)| {
-            let keys = match server {
+            let mut keys = match server.clone() {
                 McpServer::Command(words) => {
-                    format!("command={},args={},env_vars={names}", json!(words.first()), json!(words.get(1..)))
+                    let mut words = words.into_iter();
+                    let (command, args, names) =
+                        (words.next().unwrap_or_default(), Vec::from_iter(words), names.clone());
+                    toml::toml! { command = command args = args env_vars = names }
                 }
-                McpServer::Url(url) => format!("url={}", json!(url)),
+                McpServer::Url(url) => toml::toml! { url = url },
             };
-            format!("{}={{{keys},default_tools_approval_mode=\"approve\"}}", json!(name))
+            keys.insert("default_tools_approval_mode".into(), "approve".into());
+            (name.clone(), keys.into())
         };
-        format!("{{{}}}", self.servers.iter().map(server).collect::<Vec<_>>().join(","))
+        toml::Value::Table(self.servers.iter().map(server).collect()).to_string()
     }
 
     pub(super) fn as_claude_rules(&self) -> String {

@@ -30,11 +30,10 @@ pub fn examine(
     environment: Environment,
     troubles: Vec<String>,
 ) -> impl FnOnce() -> Vec<Diagnosis> + use<> {
-    let (forge, room) = (preflight::find_forge(project, machine, &environment), project.swarm.room());
-    let environment = super::environment::cleaned(environment);
-    let checked = preflight::check(home, project, &environment);
-    let agents: Vec<_> = checked.iter().flat_map(|(agents, _)| agents).map(|agent| agent.name.clone()).collect();
-    let mut findings = vec![finding("project", checked.map(|_| "git, the config and the tickets are in order".into()))];
+    let (machine, room) = (machine.clone(), project.swarm.room());
+    let (with_tokens, environment) = (environment.clone(), super::environment::cleaned(environment));
+    let (checked, of_runs) = (preflight::check(home, project, &environment), environment.clone());
+    let agents: Vec<_> = checked.iter().flat_map(|it| &it.agents).map(|agent| agent.name.clone()).collect();
     let parts = super::environment::part(environment, &project.filed_commands, project.filed_commands.uses_cluster());
     let workspace = Workspace {
         nomad: parts.nomad,
@@ -52,6 +51,10 @@ pub fn examine(
         (troubles, _) => Err(eyre!(troubles.join("\n"))),
     };
     move || {
+        let Workspace { root, commands, .. } = &workspace;
+        let probed = checked.and_then(|checked| preflight::probe(root, commands, &of_runs, checked.sandboxed));
+        let mut findings =
+            vec![finding("project", probed.map(|()| "git, the config and the tickets are in order".into()))];
         let mut confined = false;
         for name in &agents {
             let Ok(agent) = Agent::find(
@@ -79,6 +82,7 @@ pub fn examine(
             findings
                 .extend(workspace.examine_cluster(&agents).into_iter().map(|(what, result)| finding(&what, result)));
         }
+        let forge = preflight::find_forge(root, commands, &machine, &with_tokens);
         findings.push(finding("github", forge.and_then(|forge| reach_github(forge, &workspace))));
         let Room { memory: Memory { available, .. }, floor, disk_short, .. } = room;
         let spare = available.checked_sub(floor).ok_or_else(|| {

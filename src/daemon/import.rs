@@ -65,12 +65,14 @@ impl Project {
         &self,
         machine: &MachineSettings,
         label: String,
-        environment: &Environment,
+        environment: Environment,
     ) -> Result<Response> {
-        let found = preflight::find_forge(self, machine, environment)?;
-        let (forge, access) =
-            found.ok_or_else(|| eyre!("{} has no remote on GitHub. Add one as `origin`", self.root.display()))?;
-        later(move || GitHub::new(forge, access)?.issues(&label))
+        let (root, commands, machine) = (self.root.clone(), self.filed_commands.clone(), machine.clone());
+        later(move || {
+            let (forge, access) = preflight::find_forge(&root, &commands, &machine, &environment)?
+                .ok_or_else(|| eyre!("{} has no remote on GitHub. Add one as `origin`", root.display()))?;
+            GitHub::new(forge, access)?.issues(&label)
+        })
     }
 
     pub(super) fn import(&mut self, source: Source) -> Result<Imported> {

@@ -50,6 +50,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
 enum Mail {
     Request { envelope: Envelope, caller: Caller, reply: Responder },
+    Resumed(requests::Asked, Result<requests::Sequel>),
     Event { project: String, event: Event },
     Touched(Vec<std::path::PathBuf>),
     Stop,
@@ -91,6 +92,7 @@ impl Daemon {
             for each in first.into_iter().chain(std::iter::from_fn(|| mail.try_recv().ok())) {
                 match each {
                     Mail::Request { envelope, caller, reply } => self.request(envelope, caller, reply)?,
+                    Mail::Resumed(asked, sequel) => self.resume(asked, sequel)?,
                     Mail::Event { project, event } => {
                         self.projects.get_mut(&project).into_iter().for_each(|project| project.apply(event.clone()))
                     }

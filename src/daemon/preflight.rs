@@ -1,6 +1,6 @@
 //! What must be so before a project is started. It spends nothing and makes nothing.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, path::Path, sync::Arc};
 
 use color_eyre::{
     Result,
@@ -29,15 +29,22 @@ pub fn check_repository(project: &Project) -> Result<()> {
     Ok(())
 }
 
-/// Returns the agents that are needed, the default one first, and the usual routes among those that are installed.
-pub fn check(home: &Home, project: &Project, environment: &Environment) -> Result<(Vec<AgentLabel>, Vec<Route>)> {
+pub struct Checked {
+    /// Those that are needed, the default one first.
+    pub agents: Vec<AgentLabel>,
+    /// Among the agents that are installed.
+    pub usual_routes: Vec<Route>,
+    pub sandboxed: bool,
+}
+
+/// What can be told at once. [`probe`] and [`find_forge`] have the rest, which runs programs.
+pub fn check(home: &Home, project: &Project, environment: &Environment) -> Result<Checked> {
     if let Some(problem) = project.config_problem.as_ref().or(project.tickets_problem.as_ref()) {
         bail!("{problem}");
     }
     check_repository(project)?;
     let (commands, config) = (&project.filed_commands, Config::path(&project.root));
-    let (git, base) = (Git::new(&project.root, Arc::new(environment.clone())), &commands.base);
-    let objects = git.objects()?;
+    let (objects, base) = (Objects::open(&project.root)?, &commands.base);
     ensure!(
         objects.tip(base).is_some() && base != INTEGRATION,
         "{}: `base` is {base}, which is no local branch of yours. Create it, or name another",
@@ -47,13 +54,6 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
         objects.tip("swarm").is_none(),
         "the branch `swarm` keeps git from making branches under swarm/. Rename it with `git branch -m swarm NAME`"
     );
-    git.check_identity()?;
-    // A name that does not resolve may be a passing fault.
-    if let Some(Err(error)) = commands.uses_cluster().then(|| Nomad::new(environment))
-        && !error.is::<Outage>()
-    {
-        return Err(error);
-    }
     let mut sandboxed = false;
     let mut find = |name: Option<&str>| {
         let routed = commands.routes.iter().find(|route| name.is_some() && route.agent.as_deref() == name);
@@ -127,23 +127,35 @@ pub fn check(home: &Home, project: &Project, environment: &Environment) -> Resul
         Agent::find(home, commands, Some(name), Duty::Read, &project.root, environment).map_err(in_config)?;
     }
     super::pulls::bots(home, commands).map_err(in_config)?;
-    if sandboxed {
-        sandbox::check(environment).map_err(|error| eyre!("no sandbox can be made here ({error:#}). Allow unprivileged user namespaces, or set permissions = \"bypass\" in {}", config.display()))?;
+    Ok(Checked { agents, usual_routes: usual, sandboxed })
+}
+
+pub fn probe(root: &Path, commands: &Commands, environment: &Environment, sandboxed: bool) -> Result<()> {
+    Git::new(root, Arc::new(environment.clone())).check_identity()?;
+    // A name that does not resolve may be a passing fault.
+    if let Some(Err(error)) = commands.uses_cluster().then(|| Nomad::new(environment))
+        && !error.is::<Outage>()
+    {
+        return Err(error);
     }
-    Ok((agents, usual))
+    if sandboxed {
+        sandbox::check(environment).map_err(|error| eyre!("no sandbox can be made here ({error:#}). Allow unprivileged user namespaces, or set permissions = \"bypass\" in {}", Config::path(root).display()))?;
+    }
+    Ok(())
 }
 
 /// The repository on GitHub, if the project has one. `environment` still has its tokens.
 pub fn find_forge(
-    project: &Project,
+    root: &Path,
+    commands: &Commands,
     machine: &MachineSettings,
     environment: &Environment,
 ) -> Result<Option<(Forge, Access)>> {
-    let (commands, objects) = (&project.filed_commands, Objects::open(&project.root)?);
+    let objects = Objects::open(root)?;
     let discover = |remote: &String| github::discover(remote, &objects.remote_urls(remote), machine, environment);
     let Some(forge) = commands.github.remote.as_ref().and_then(discover) else {
         if let Some(reviewer) = commands.reviewers.iter().find(|reviewer| reviewer.agent().is_none()) {
-            let config = Config::path(&project.root);
+            let config = Config::path(root);
             bail!(
                 "{}: {} reviews on GitHub, which this project does not use. Add the remote, or remove the reviewer",
                 config.display(),

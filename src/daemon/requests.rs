@@ -30,6 +30,27 @@ pub enum Response {
     When(Awaited),
     /// Work that is too slow for the task that owns the state.
     After(Box<dyn FnOnce() -> Result<Value> + Send>),
+    /// The same, with more to be done to the project afterwards.
+    Then(Box<dyn FnOnce() -> Result<Sequel> + Send>),
+}
+
+pub type Sequel = Box<dyn FnOnce(&mut Project) -> Result<Response> + Send>;
+
+/// A request about one project, until it is answered.
+pub struct Asked {
+    key: String,
+    power: Power,
+    /// It leaves a project that is new here out of the database.
+    only_looks: bool,
+    reply: Responder,
+}
+
+/// The project may have changed by the time of `rest`.
+pub fn then<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+    rest: impl FnOnce(&mut Project, T) -> Result<Response> + Send + 'static,
+) -> Result<Response> {
+    Ok(Response::Then(Box::new(move || work().map(|found| Box::new(|it: &mut Project| rest(it, found)) as Sequel))))
 }
 
 pub fn later<T: Serialize>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Response> {
@@ -90,26 +111,46 @@ impl Daemon {
         }
         self.step()?;
         let power = request.power();
-        let unstored = |daemon: &Self| daemon.projects.get(key)?.store_problem.clone().filter(|_| power != Power::Read);
         let only_looks = power == Power::Read || matches!(request, Request::Forecast { .. });
-        let response = match unstored(self) {
+        let response = match self.unstored(key, power) {
             // `clean` makes room.
             Some(problem) if !matches!(request, Request::Clean) => Err(eyre!(problem)),
             _ => self.serve_project(key, request, caller),
         };
+        self.conclude(Asked { key: key.into(), power, only_looks, reply }, response)
+    }
+
+    fn unstored(&self, key: &str, power: Power) -> Option<String> {
+        self.projects.get(key)?.store_problem.clone().filter(|_| power != Power::Read)
+    }
+
+    pub(super) fn resume(&mut self, asked: Asked, sequel: Result<Sequel>) -> Result<()> {
+        let Some(project) = self.projects.get_mut(&asked.key) else { return Ok(()) };
+        project.swarm.observe_time(Timestamp::now());
+        let response = sequel.and_then(|sequel| sequel(project));
+        self.conclude(asked, response)
+    }
+
+    fn conclude(&mut self, asked: Asked, response: Result<Response>) -> Result<()> {
+        let Asked { ref key, power, only_looks, .. } = asked;
         let Some(project) = self.projects.get_mut(key) else { return Ok(()) };
-        project.registered |= !only_looks && response.is_ok();
+        project.registered |= !only_looks && !matches!(response, Err(_) | Ok(Response::Then(_)));
         project.stirred |= power != Power::Read;
         let result = match response {
             Ok(Response::Now(value)) => Ok(value),
             Ok(Response::When(awaited)) => {
-                project.waiters.push((awaited, reply));
+                project.waiters.push((awaited, asked.reply));
                 self.step()?;
                 self.projects.get_mut(key).into_iter().for_each(|project| project.answer_waiters(&self.store));
                 return Ok(());
             }
             Ok(Response::After(work)) => {
-                tokio::task::spawn_blocking(move || respond(reply, work()));
+                tokio::task::spawn_blocking(move || respond(asked.reply, work()));
+                return Ok(());
+            }
+            Ok(Response::Then(work)) => {
+                let mailbox = self.mailbox.clone();
+                tokio::task::spawn_blocking(move || mailbox.send(Mail::Resumed(asked, work())).is_ok());
                 return Ok(());
             }
             Err(error) => Err(error),
@@ -117,9 +158,9 @@ impl Daemon {
         // The reply goes out only once what it reports is on disk.
         self.step()?;
         respond(
-            reply,
+            asked.reply,
             result.and_then(|value| {
-                unstored(self).map_or(Ok(value), |problem| Err(eyre!("it is not on disk yet: {problem}")))
+                self.unstored(key, power).map_or(Ok(value), |problem| Err(eyre!("it is not on disk yet: {problem}")))
             }),
         );
         Ok(())
@@ -173,7 +214,7 @@ impl Daemon {
             Request::Screenshot { commit, name } => {
                 now(BASE64_STANDARD.encode(project.workspace().objects()?.file(&commit, &name)?))
             }
-            Request::Issues { label, environment } => project.issues(&self.machine, label, &environment),
+            Request::Issues { label, environment } => project.issues(&self.machine, label, environment),
             Request::ImportIssues(issues) => now(project.import(tracker::Source::of_issues(issues)?)?),
             Request::TestAlert => {
                 project.swarm.log(None, EntryKind::Notice, "this is a test, and alerts reach you");
@@ -184,9 +225,7 @@ impl Daemon {
                 let (swarm, limits) = (&project.swarm, &project.swarm.state().settings.limits);
                 now(tracker::export(&project.name, limits.max_agents, swarm.open_phase(), swarm.records().values()))
             }
-            Request::Start { environment, until } => {
-                now(project.start(&self.home, &self.machine, environment, until)?)
-            }
+            Request::Start { environment, until } => project.start(&self.home, &self.machine, environment, until),
             Request::Pause => {
                 project.swarm.pause();
                 now(())
@@ -194,7 +233,8 @@ impl Daemon {
             Request::Status => now(project.status(machine_problems)),
             Request::Dispatch => now(project.swarm.dispatch()),
             Request::Forecast { environment } => {
-                now(project.swarm.forecast(project.outset(&self.home, &self.machine, &environment)?.0)?)
+                let outset = project.outset(&self.home, &self.machine, environment)?;
+                then(outset, |project, (outset, _)| now(project.swarm.forecast(outset)?))
             }
             Request::Events { after } => {
                 let last = project.swarm.state().last_entry;

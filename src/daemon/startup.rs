@@ -28,6 +28,7 @@ pub fn run(home: Home, detach: bool, listening: impl FnOnce()) -> Result<()> {
 }
 
 fn serve(home: Home, detach: bool, listening: impl FnOnce()) -> Result<()> {
+    detach.then(process::detach);
     Home::make_private(&home.daemon())?;
     let Some(_lock) = lock(&home)? else {
         if !detach {
@@ -36,7 +37,6 @@ fn serve(home: Home, detach: bool, listening: impl FnOnce()) -> Result<()> {
         return Ok(());
     };
     if detach {
-        process::detach();
         let too_long = home.daemon_log().metadata().is_ok_and(|log| log.len() > MAX_LOG_BYTES);
         let log =
             File::options().create(true).write(true).append(!too_long).truncate(too_long).open(home.daemon_log())?;

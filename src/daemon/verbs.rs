@@ -9,9 +9,10 @@ use color_eyre::{
 use jiff::Timestamp;
 
 use super::{
-    Project, environment, preflight,
+    Project, environment,
+    preflight::{self, Checked},
     project::Awaited,
-    requests::{Response, later, now},
+    requests::{Response, later, now, then},
 };
 use crate::{
     agent::{Agent, Duty},
@@ -73,18 +74,22 @@ impl Project {
         Ok(Initialised { config: Config::path(&self.root), created, base, setup, verify, reviewers })
     }
 
-    /// `environment` is the caller's, with its tokens.
+    /// `environment` is the caller's, with its tokens. What is returned runs programs.
     pub(super) fn outset(
         &self,
         home: &Home,
         machine: &MachineSettings,
-        environment: &Environment,
-    ) -> Result<(Outset, Option<Access>)> {
+        environment: Environment,
+    ) -> Result<impl FnOnce() -> Result<(Outset, Option<Access>)> + use<>> {
         let of_runs = environment::cleaned(environment.clone());
-        let (agents, usual_routes) = preflight::check(home, self, &of_runs)?;
-        let (forge, access) = preflight::find_forge(self, machine, environment)?.unzip();
-        let commands = Commands { forge, ..self.filed_commands.clone() };
-        Ok((Outset { commands, agents, usual_routes, variables: environment::marks(&of_runs), until: None }, access))
+        let Checked { agents, usual_routes, sandboxed } = preflight::check(home, self, &of_runs)?;
+        let (root, commands, machine) = (self.root.clone(), self.filed_commands.clone(), machine.clone());
+        Ok(move || {
+            preflight::probe(&root, &commands, &of_runs, sandboxed)?;
+            let (forge, access) = preflight::find_forge(&root, &commands, &machine, &environment)?.unzip();
+            let (commands, variables) = (Commands { forge, ..commands }, environment::marks(&of_runs));
+            Ok((Outset { commands, agents, usual_routes, variables, until: None }, access))
+        })
     }
 
     pub(super) fn clean(&mut self) -> Result<Response> {
@@ -106,20 +111,25 @@ impl Project {
     }
 
     pub(super) fn start(
-        &mut self,
+        &self,
         home: &Home,
         machine: &MachineSettings,
         environment: Environment,
         until: Option<Timestamp>,
-    ) -> Result<()> {
-        let (outset, access) = self.outset(home, machine, &environment)?;
+    ) -> Result<Response> {
+        then(self.outset(home, machine, environment.clone())?, move |project, (outset, access)| {
+            now(project.set_out(Outset { until, ..outset }, access, environment)?)
+        })
+    }
+
+    fn set_out(&mut self, outset: Outset, access: Option<Access>, environment: Environment) -> Result<()> {
         // One that stays keeps what it knows of the rate limit.
         let connect = |(forge, access)| match &self.github {
             Some(known) if known.forge == forge && known.access == access => Ok(known.clone()),
             _ => GitHub::new(forge, access).map(Arc::new),
         };
         let github = outset.commands.forge.clone().zip(access).map(connect).transpose()?;
-        self.swarm.start(Outset { until, ..outset })?;
+        self.swarm.start(outset)?;
         self.github = github;
         self.set_environment(environment::cleaned(environment));
         self.reload();
@@ -164,23 +174,45 @@ impl Project {
         }
     }
 
-    pub(super) fn answer(&mut self, subject: Option<&str>, mut answer: Answer, caller: &Caller) -> Result<Response> {
-        let (subject, after) = (self.swarm.subject(subject)?, self.swarm.state().last_entry);
+    pub(super) fn answer(&mut self, subject: Option<&str>, answer: Answer, caller: &Caller) -> Result<Response> {
+        let subject = self.swarm.subject(subject)?;
         self.swarm.permit(caller, &subject, &answer)?;
         if let (Answer::Reject(text), true) = (&answer, subject.ticket().is_none()) {
             ensure!(self.swarm.find(text.trim()).is_err(), "say what should change: `swarmdeck reject {text} TEXT`");
         }
-        if let (Answer::Approve { .. }, Some(id), Some(landing)) =
-            (&answer, subject.ticket(), self.swarm.landing(&subject))
-            && landing.step == Step::AwaitingApproval
-            && self.workspace().differs_from(id, &landing.head)?
-        {
-            self.swarm.collect_again(id);
-            self.stirred = true;
-            bail!(
-                "the worktree of {id} has changed since it was checked. The new work is being checked; approve it when it is ready"
-            );
+        match (&answer, subject.ticket(), self.head_to_approve(&subject)) {
+            (Answer::Approve { .. }, Some(id), Some(head)) => self.approve(id.clone(), head, answer, caller.clone()),
+            _ => self.decide(subject, answer, caller),
         }
+    }
+
+    fn head_to_approve(&self, subject: &Subject) -> Option<Sha> {
+        self.swarm.landing(subject).filter(|it| it.step == Step::AwaitingApproval).map(|it| it.head.clone())
+    }
+
+    /// A person may have worked in the worktree since `head` was checked.
+    fn approve(&self, id: TicketId, head: Sha, answer: Answer, caller: Caller) -> Result<Response> {
+        let workspace = self.workspace();
+        let compare = move || Ok((workspace.differs_from(&id, &head)?, id, head));
+        then(compare, move |project, (differs, id, head)| {
+            let subject = Subject::Ticket(id.clone());
+            ensure!(
+                project.head_to_approve(&subject) == Some(head),
+                "{id} has just moved on. `swarmdeck status` shows where it stands"
+            );
+            if differs {
+                project.swarm.collect_again(&id);
+                bail!(
+                    "the worktree of {id} has changed since it was checked. The new work is being checked; approve it when it is ready"
+                );
+            }
+            project.swarm.permit(&caller, &subject, &answer)?;
+            project.decide(subject, answer, &caller)
+        })
+    }
+
+    fn decide(&mut self, subject: Subject, mut answer: Answer, caller: &Caller) -> Result<Response> {
+        let after = self.swarm.state().last_entry;
         let mut reach = Reach::Only(Target::Base);
         if let Answer::Done { commit: Some(commit) } = &mut answer {
             let (objects, commands) = (Objects::open(&self.root)?, &self.swarm.state().settings.commands);

@@ -93,7 +93,9 @@ impl Git {
     }
 
     fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
-        let mut command = Command::new("git");
+        // Given only a name, the standard library would fork to look for it.
+        let found = which::which_in("git", self.environment.get("PATH"), "/");
+        let mut command = Command::new(found.unwrap_or("git".into()));
         command.env_clear().envs(&*self.environment).current_dir(&self.folder);
         command
             .args(self.hooks.iter().flat_map(|hooks| ["-c".to_owned(), format!("core.hooksPath={}", hooks.display())]));

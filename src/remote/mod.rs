@@ -73,7 +73,7 @@ impl Relayed {
         let relayed: Self = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(encoded)?)
             .wrap_err("the swarmdeck on the server is of another version. Install the same on both machines")?;
         if let Some(folder) = &relayed.folder {
-            let folder = std::env::home_dir().unwrap_or_default().join(folder.strip_prefix("~").unwrap_or(folder));
+            let folder = crate::system::files::resolve(folder, &std::env::home_dir().unwrap_or_default());
             std::env::set_current_dir(&folder).wrap_err_with(|| {
                 format!("the server has no folder {}. Correct what follows the colon in --host", folder.display())
             })?;

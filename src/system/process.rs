@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     io,
+    os::unix::process::CommandExt,
     process::{Child, Command},
     time::Duration,
 };
@@ -18,9 +19,11 @@ pub fn adopt_orphans() -> bool {
     false
 }
 
-/// Leaves the caller's session, so that its terminal's signals and hang-up do not arrive here.
+/// Leaves the caller's session, so that its terminal's signals and hang-up do not arrive here, and lets go of its locks
+/// and pipes. It must come before any file is opened.
 pub fn detach() {
     let _ = rustix::process::setsid();
+    portable_pty::unix::close_random_fds();
 }
 
 /// Collects a child's exit whenever it comes.
@@ -44,7 +47,7 @@ pub fn spawn_in_session(command: &mut Command, controlling_terminal: bool) -> io
         Ok(())
     };
     // SAFETY: the closure makes two system calls and allocates nothing.
-    unsafe { std::os::unix::process::CommandExt::pre_exec(command, enter) }.spawn()
+    unsafe { command.pre_exec(enter) }.spawn()
 }
 
 /// Runs a program with no terminal and no input. Past the limit, it is killed with its whole group.
@@ -62,7 +65,9 @@ pub fn output_within(command: &mut Command, limit: Duration) -> io::Result<std::
 }
 
 pub fn status_within(command: &mut Command, limit: Duration) -> io::Result<std::process::ExitStatus> {
-    let mut child = spawn_in_session(command, false)?;
+    // A new session takes a fork, which costs more the larger this process is. With no terminal here, a group is enough.
+    let has_terminal = std::fs::File::open("/dev/tty").is_ok();
+    let mut child = if has_terminal { spawn_in_session(command, false) } else { command.process_group(0).spawn() }?;
     let (group, (sender, exit)) = (rustix::process::Pid::from_child(&child), std::sync::mpsc::channel());
     std::thread::spawn(move || sender.send(child.wait()));
     let Ok(status) = exit.recv_timeout(limit) else {

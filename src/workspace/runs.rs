@@ -119,13 +119,10 @@ impl Workspace {
         let (folder, mut environment) = (self.path(place), Environment::clone(&self.environment));
         environment.extend(self.ports(place)?.into_iter().chain(variables));
         if confined {
-            let user_home = PathBuf::from(environment.get("HOME").cloned().unwrap_or_default());
-            let expand = |path: &String| {
-                path.strip_prefix("~/").map_or_else(|| self.root.join(path), |rest| user_home.join(rest))
-            };
             let read_only =
                 vec![self.root.clone(), self.main().objects()?.common_folder(), self.home.config().to_owned()];
-            let writable = self.commands.writable.iter().map(expand).collect();
+            let writable =
+                self.commands.writable.iter().map(|path| files::resolve(path.as_ref(), &self.root)).collect();
             argv = Confinement { read_only, hidden: self.home.state(), writable, checkout: &folder }
                 .wrap(argv, &mut environment);
         }

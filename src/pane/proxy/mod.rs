@@ -18,7 +18,7 @@ use signal_hook::consts::{SIGHUP, SIGKILL};
 use super::{Info, JournalEntry, Label, Note, Pane, Reply, journal::Journal, log::Log, registry};
 use crate::{
     model::{Exit, Outage, ProgramState},
-    system::{Environment, Home, files, process, socket, wire},
+    system::{Environment, Home, files, socket, wire},
 };
 
 /// The word on the command line that starts one.
@@ -81,7 +81,6 @@ impl Pane {
 
 /// Says on standard output that it is there, as a host does, and returns when the pane has ended.
 pub fn run(home: &Home, label: Label, folder: PathBuf, environment: Environment, far: impl Far) -> Result<()> {
-    process::detach();
     let (pane, key, pid) = (Pane::new(home, &label.key), label.key.clone(), std::process::id());
     let info = Info { label, host_pid: pid, pid, created: jiff::Timestamp::now(), folder, argv: Vec::new() };
     let opened = Journal::create(pane.folder()).map_err(Into::into).and_then(|journal| {

@@ -165,6 +165,7 @@ impl Far for Remote {
 
 /// The process that stands for a pane on a node. It takes its orders on standard input, as a host does.
 pub fn run_proxy() -> Result<()> {
+    crate::system::process::detach();
     let (workspace, run, order): (Workspace, RunId, Order) = wire::read(&mut io::stdin().lock())?;
     let link = workspace.link().ok_or_else(|| eyre!("the ticket has no node"))?;
     let label = Label {
