@@ -198,7 +198,9 @@ impl Request {
     }
 }
 
-pub type Reply<T = serde_json::Value> = Result<T, Failure>;
+/// Written out already, since a tree of values takes several times the time and memory.
+pub type Json = Box<serde_json::value::RawValue>;
+pub type Reply<T = Json> = Result<T, Failure>;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -9,7 +9,7 @@ use color_eyre::{
 };
 use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::{Value, to_value};
+use serde_json::value::to_raw_value;
 
 use super::{Daemon, Mail, Project, Responder, doctor, project::Awaited};
 use crate::{
@@ -21,15 +21,16 @@ use crate::{
 const EVENTS_PAGE: u32 = 2000;
 
 pub fn respond(reply: Responder, result: Result<impl Serialize>) {
-    let _ = reply
-        .send(result.and_then(|value| Ok(to_value(value)?)).map_err(|error| Failure::Refused(format!("{error:#}"))));
+    let _ = reply.send(
+        result.and_then(|value| Ok(to_raw_value(&value)?)).map_err(|error| Failure::Refused(format!("{error:#}"))),
+    );
 }
 
 pub enum Response {
-    Now(Value),
+    Now(Json),
     When(Awaited),
     /// Work that is too slow for the task that owns the state.
-    After(Box<dyn FnOnce() -> Result<Value> + Send>),
+    After(Box<dyn FnOnce() -> Result<Json> + Send>),
     /// The same, with more to be done to the project afterwards.
     Then(Box<dyn FnOnce() -> Result<Sequel> + Send>),
 }
@@ -54,11 +55,11 @@ pub fn then<T: Send + 'static>(
 }
 
 pub fn later<T: Serialize>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Response> {
-    Ok(Response::After(Box::new(move || Ok(to_value(work()?)?))))
+    Ok(Response::After(Box::new(move || Ok(to_raw_value(&work()?)?))))
 }
 
 pub fn now(value: impl Serialize) -> Result<Response> {
-    Ok(Response::Now(to_value(value)?))
+    Ok(Response::Now(to_raw_value(&value)?))
 }
 
 impl Daemon {
@@ -73,23 +74,23 @@ impl Daemon {
             _ if !caller.may(request.power()) => {
                 Err(eyre!("only the human may do that, and this command comes from an agent's or a check's pane"))
             }
-            Request::Info => to_value(self.info()).map_err(Into::into),
+            Request::Info => to_raw_value(&self.info()).map_err(Into::into),
             Request::Shutdown => {
                 // Whoever hears the reply must not reach this daemon again.
                 let _ = std::fs::remove_file(self.home.daemon_socket());
-                self.mailbox.send(Mail::Stop).map(|()| Value::Null).map_err(|_| eyre!("it is stopping already"))
+                self.mailbox.send(Mail::Stop).map(|()| Json::default()).map_err(|_| eyre!("it is stopping already"))
             }
             Request::NextAlert { channel } => {
                 self.await_alert(channel, reply);
                 return Ok(());
             }
-            Request::Delivered { alert } => self.store.delivered(alert).map(|()| Value::Null),
+            Request::Delivered { alert } => self.store.delivered(alert).map(|()| Json::default()),
             Request::ChannelTrouble { channel, sending, trouble } => {
                 self.note_channel(channel, sending, trouble);
-                Ok(Value::Null)
+                Ok(Json::default())
             }
             Request::Import { path, tag } => {
-                self.import(&selector, &path, tag.as_deref()).and_then(|imported| Ok(to_value(imported)?))
+                self.import(&selector, &path, tag.as_deref()).and_then(|imported| Ok(to_raw_value(&imported)?))
             }
             request => match self.select(&selector) {
                 Ok(key) if matches!(&caller, Caller::Orchestrator(Some(pane)) if !pane.0.starts_with(&format!("{key}-"))) => {

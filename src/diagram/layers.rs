@@ -20,12 +20,11 @@ const GLYPHS: [char; 16] = [' ', '│', '│', '│', '─', '╯', '╮', '┤'
 pub struct Part {
     pub nodes: Vec<(usize, Spot)>,
     pub paths: Vec<(usize, usize, Vec<Spot>)>,
-    pub lines: HashMap<Spot, char>,
+    pub lines: Vec<(Spot, char)>,
     pub size: Spot,
 }
 
 /// What stands on one row of a layer: a ticket, or the line of a ticket's edges on its way to a later layer.
-#[derive(Clone)]
 struct Stop {
     node: usize,
     row: usize,
@@ -68,9 +67,10 @@ pub fn draw(nodes: &[usize], edges: &[(usize, usize)], widths: &[usize]) -> Part
             let mut stop =
                 Stop { node: *node, row, end: if is_ticket { x + widths[*node] } else { x }, path: Vec::new() };
             for source in sources {
-                let (from, track) = (&stops[*source], gap + tracks[*source]);
-                let path = route(from, track, (x, row), |spot, ways| marks.push((spot, *source, ways)));
-                let path = [&from.path[..], &path].concat();
+                let (from, track) = (&mut stops[*source], gap + tracks[*source]);
+                // A line that goes on comes after the tickets, so it is the last to need the way so far.
+                let mut path = if is_ticket { from.path.clone() } else { std::mem::take(&mut from.path) };
+                path.extend(route(from, track, (x, row), |spot, ways| marks.push((spot, *source, ways))));
                 if is_ticket { part.paths.push((from.node, *node, path)) } else { stop.path = path }
             }
             part.nodes.extend(is_ticket.then_some((*node, (x, row))));
@@ -78,14 +78,16 @@ pub fn draw(nodes: &[usize], edges: &[(usize, usize)], widths: &[usize]) -> Part
             next.push(stop);
         }
         marks.sort_unstable();
+        let fed = arrivals.iter().zip(&next).filter(|((node, sources), _)| layer[node] == depth && !sources.is_empty());
+        let arrows: BTreeSet<_> = fed.map(|(_, stop)| stop.row).collect();
         let joined = |marks: &[(Spot, usize, u8)]| marks.iter().fold(0, |all, (.., ways)| all | ways);
         for cell in marks.chunk_by(|a, b| a.0 == b.0) {
             // A trunk that only passes is drawn over the line that it crosses, and does not touch it.
             let passes = cell.chunk_by(|a, b| a.1 == b.1).any(|of_one| joined(of_one) == UP | DOWN);
-            part.lines.insert(cell[0].0, GLYPHS[usize::from(if passes { UP | DOWN } else { joined(cell) })]);
+            let glyph = GLYPHS[usize::from(if passes { UP | DOWN } else { joined(cell) })];
+            part.lines
+                .push((cell[0].0, if cell[0].0.0 + 1 == x && arrows.contains(&cell[0].0.1) { '→' } else { glyph }));
         }
-        let fed = arrivals.iter().zip(&next).filter(|((node, sources), _)| layer[node] == depth && !sources.is_empty());
-        part.lines.extend(fed.map(|(_, stop)| ((x - 1, stop.row), '→')));
         next.retain(|stop| graph.neighbors(stop.node).any(|later| layer[&later] > depth));
         stops = next;
     }
@@ -98,7 +100,7 @@ pub fn draw(nodes: &[usize], edges: &[(usize, usize)], widths: &[usize]) -> Part
 fn place(stops: &[Stop], arrivals: &[(usize, Vec<usize>)]) -> (Vec<usize>, DiGraphMap<usize, ()>) {
     let (mut rows, mut taken, mut order) = (vec![0; arrivals.len()], BTreeSet::new(), DiGraphMap::new());
     (0..stops.len()).for_each(|stop| _ = order.add_node(stop));
-    let on_row: HashMap<_, _> = stops.iter().enumerate().map(|(at, stop)| (stop.row, at)).collect();
+    let on_row: BTreeMap<_, _> = stops.iter().enumerate().map(|(at, stop)| (stop.row, at)).collect();
     let wish = |at: &usize| {
         arrivals[*at].1.iter().map(|source| stops[*source].row).sum::<usize>().checked_div(arrivals[*at].1.len())
     };
@@ -166,10 +168,11 @@ mod tests {
 
     /// Follows the glyphs as a reader would: never to the left, and straight on under a trunk that only crosses.
     fn read(part: &Part, node: usize, from: Spot) -> BTreeSet<usize> {
+        let lines: HashMap<_, _> = part.lines.iter().copied().collect();
         let (mut found, mut seen, mut open) = (BTreeSet::new(), BTreeSet::new(), vec![(from, RIGHT)]);
         while let Some(((x, y), heading)) = open.pop() {
             found.extend(part.nodes.iter().find(|(_, at)| *at == (x, y)).map(|(node, _)| *node));
-            let Some(glyph) = part.lines.get(&(x, y)).filter(|_| seen.insert((x, y, heading))) else { continue };
+            let Some(glyph) = lines.get(&(x, y)).filter(|_| seen.insert((x, y, heading))) else { continue };
             let ways = match (GLYPHS.iter().rposition(|known| known == glyph).map_or(RIGHT, |ways| ways as u8), heading)
             {
                 (ways, RIGHT) if ways == UP | DOWN => RIGHT,
@@ -201,11 +204,11 @@ mod tests {
             let edges: Vec<_> = pairs.filter(|_| random.u8(..4) == 0).collect();
             let widths: Vec<_> = nodes.iter().map(|_| random.usize(5..9)).collect();
             let part = draw(&nodes, &edges, &widths);
+            let lines: HashMap<_, _> = part.lines.iter().copied().collect();
             for (node, (x, y)) in &part.nodes {
                 let expected: BTreeSet<_> = edges.iter().filter(|(from, _)| from == node).map(|(_, to)| *to).collect();
-                let row = |y| {
-                    (0..part.size.0).map(|x| part.lines.get(&(x, y)).unwrap_or(&' ')).chain(&['\n']).collect::<String>()
-                };
+                let row =
+                    |y| (0..part.size.0).map(|x| lines.get(&(x, y)).unwrap_or(&' ')).chain(&['\n']).collect::<String>();
                 assert_eq!(
                     read(&part, *node, (x + widths[*node], *y)),
                     expected,

@@ -94,7 +94,7 @@ pub struct Config {
     merge_method: Option<AnyCase<MergeMethod>>,
     /// Time between looks at GitHub
     github_poll: Option<Span>,
-    /// `"local"` or `"nomad"`: see [A cluster](cluster.md#a-cluster)
+    /// `"local"`, `"nomad"` or `"overflow"`: see [A cluster](cluster.md#a-cluster)
     runner: Option<AnyCase<Runner>>,
     /// How long a node may be silent before its tickets go on elsewhere
     node_timeout: Option<Span>,

@@ -51,7 +51,7 @@ pub(super) struct RouteTable {
     effort: Option<String>,
     /// An agent that draws an HTML page first, which goes into the builder's prompt
     design: Option<String>,
-    /// `"local"` or `"nomad"`
+    /// `"local"`, `"nomad"` or `"overflow"`
     runner: Option<AnyCase<Runner>>,
 }
 

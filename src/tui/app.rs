@@ -349,7 +349,8 @@ impl App {
     fn link_visible_panes(&mut self) {
         let visible: Vec<_> =
             self.layout.tiles.iter().filter_map(|tile| Some((self.pane_of(&tile.item)?, tile.pane_size))).collect();
-        self.links.retain(|key, _| visible.iter().any(|(shown, _)| shown == key));
+        // Behind another view they ask for no frames, and the tiles are not blank on the way back.
+        self.links.retain(|key, _| self.view != View::Agents || visible.iter().any(|(shown, _)| shown == key));
         for (key, size) in visible {
             // A pane that is not open yet is tried again when the list of live panes changes.
             if !self.links.contains_key(&key) {
