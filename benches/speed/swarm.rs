@@ -73,15 +73,20 @@ pub fn soak() {
         world.ticket(&format!("T{number}"), &depends, "sleep 5; touch $SWARMDECK_TICKET");
     }
     world.ok("start");
-    for minute in (5..=30).step_by(5) {
-        std::thread::sleep(Duration::from_mins(5));
-        let (ours, status) = (Processes::of(&world, "swarmdeck"), world.status());
+    // Logs are cut back in steps, so one look every few minutes could show a steady rise.
+    let look = |_| {
+        std::thread::sleep(Duration::from_secs(10));
+        let ours = Processes::of(&world, "swarmdeck");
         let disk = world.sh("du -smc $SWARMDECK_HOME .git 2>/dev/null | tail -1 | cut -f1");
-        println!(
-            "minute {minute}: {:.0} MiB PSS, {} descriptors, {disk} MiB of disk; {}",
-            ours.pss(),
-            ours.descriptors(),
-            status.headline()
-        );
+        [ours.pss() as usize, ours.descriptors(), disk.parse().unwrap()]
+    };
+    for minute in (5..=30).step_by(5) {
+        let looks: Vec<_> = (0..30).map(look).collect();
+        let [memory, descriptors, disk] = [0, 1, 2].map(|at| {
+            let each = || looks.iter().map(|look| look[at]);
+            format!("{} to {}", each().min().unwrap(), each().max().unwrap())
+        });
+        let headline = world.status().headline();
+        println!("to minute {minute}: {memory} MiB PSS, {descriptors} descriptors, {disk} MiB of disk; {headline}");
     }
 }
