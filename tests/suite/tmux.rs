@@ -61,3 +61,16 @@ fn anything_else_is_refused_by_name_before_anything_runs() {
     }
     assert_has(&world.exits(1, "tmux ls"), "no server running");
 }
+
+#[test]
+fn an_enter_waits_for_an_agent_that_is_slow_to_draw_the_text() {
+    let world = with_link("");
+    let slow = r#"stty raw -echo; printf '\033[?2004h\033[?2026hready\033[?2026l'; dd bs=1 count=2 > $OUT/text 2>&1; sleep 0.6
+        printf drawn; stty min 0 time 0; dd bs=1 count=1 2>/dev/null > $OUT/early; stty min 1; dd bs=1 count=1 2>&1; cat"#;
+    world.write("../slow", slow);
+    world.sh("tmux new -d -s slow sh $OUT/slow");
+    screen(&world, "slow").shows("ready");
+    world.sh("tmux send-keys -t slow hi Enter x");
+    screen(&world, "slow").shows("records out");
+    assert_eq!(world.sh("wc -c < $OUT/early").trim(), "0");
+}

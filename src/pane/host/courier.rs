@@ -121,7 +121,10 @@ impl Host {
         courier.loading_since = (early && drawing)
             .then(|| courier.loading_since.unwrap_or_else(Instant::now))
             .filter(|since| since.elapsed() < LOADING_PATIENCE);
-        courier.loading_since.is_some()
+        if early && courier.loading_since.is_none() {
+            self.read_screen(true);
+        }
+        self.courier.loading_since.is_some() || (early && self.status.on_screen == Some(ProgramState::Working))
     }
 
     pub(super) fn run_courier(&mut self) {
@@ -142,6 +145,9 @@ impl Host {
                 Progress::Waiting | Progress::Interrupted(..) => {
                     let pasted = self.paste(&self.courier.queue[0].1);
                     self.keyboard.push(pasted);
+                    if self.terminal.looks_like_agent() {
+                        self.keyboard.expect_drawing();
+                    }
                     if self.courier.manner == Manner::Conversation || self.terminal.looks_like_agent() {
                         self.keyboard.pause();
                     }

@@ -242,6 +242,7 @@ impl Host {
     fn take_output(&mut self) {
         self.backlog.start = self.backlog.end - self.terminal.feed_frame(&self.buffer[self.backlog.clone()]).len();
         self.last_output = Instant::now();
+        self.keyboard.program_drew();
         self.clients.mark_stale();
         if !self.terminal.is_synchronizing() {
             self.synchronizing_since = None;

@@ -114,6 +114,9 @@ impl Host {
             if !self.keyboard.push(bytes) {
                 return Reply::Refused("the program is not reading its input, and 16 MiB of it is waiting".into());
             }
+            if matches!(input, Input::Text(_) | Input::Paste(_)) && self.terminal.looks_like_agent() {
+                self.keyboard.expect_drawing();
+            }
         }
         Reply::Done
     }

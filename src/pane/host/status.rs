@@ -19,7 +19,7 @@ pub struct Status {
     pub state: Option<ProgramState>,
     /// When the screen is next to be read.
     pub due: Option<Instant>,
-    on_screen: Option<ProgramState>,
+    pub on_screen: Option<ProgramState>,
 }
 
 impl Host {
