@@ -101,6 +101,17 @@ impl Viewer {
         }
     }
 
+    /// All that it prints in answer to these keys, each pressed when it has gone quiet.
+    pub fn record(&self, keys: &str) -> Vec<u8> {
+        let mut printed = Vec::new();
+        for key in keys.bytes() {
+            let wait = Duration::from_millis(if printed.is_empty() { 500 } else { 30 });
+            printed.extend(std::iter::from_fn(|| self.output.recv_timeout(wait).ok()).flat_map(|(_, bytes)| bytes));
+            self.keys.lock().unwrap().write_all(&[key]).unwrap();
+        }
+        printed
+    }
+
     /// After a pause, the time from these keys to this output.
     pub fn press(&self, keys: &str, wanted: &str, pause: Duration) -> Duration {
         std::thread::sleep(pause);

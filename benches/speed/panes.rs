@@ -1,4 +1,4 @@
-//! Panes, side by side with tmux and zellij, which must be on PATH.
+//! Panes, side by side with tmux and zellij. Those, top and vim must be on PATH.
 
 use std::{path::Path, time::Duration};
 
@@ -111,12 +111,17 @@ fn line(kind: &str, n: usize) -> String {
     }
 }
 
-/// Made-up lines, this project's history in colour, and the recordings that the `real::screens` tests leave.
+/// Made-up lines, this project's history in colour, two full-screen programs, and the recordings that the `real::screens` tests leave.
 fn inputs(bytes: usize) -> Vec<(String, Vec<u8>)> {
     let made = |kind: &str| (kind.to_owned(), (0..).flat_map(|n| line(kind, n).into_bytes()).take(bytes).collect());
     let mut inputs: Vec<(String, Vec<u8>)> = ["log", "colour", "redraw"].map(made).into();
     let history = std::process::Command::new("git").args(["log", "--patch", "--color", "-40", "--", "src"]).output();
     inputs.push(("git log -p".into(), history.unwrap().stdout));
+    let pager = concat!("vim -u NONE -i NONE -n -c 'syntax on' -R ", env!("CARGO_MANIFEST_DIR"), "/src/tui/app.rs");
+    for (name, command, keys) in [("top", "top", " "), ("vim", pager, "\x06")] {
+        let world = World::new("");
+        inputs.push((name.into(), Viewer::open(&world, 120, 40, command).record(&keys.repeat(10))));
+    }
     for agent in ["codex", "claude", "gemini"] {
         match std::fs::read(Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{agent}.rec"))) {
             Ok(recording) => inputs.push((agent.into(), recording)),

@@ -11,11 +11,11 @@ use super::{
 };
 use crate::support::World;
 
-/// Ten phases, in which each ticket waits for two earlier ones.
-fn project(tickets: usize) -> World {
+/// Ten phases, in which each ticket waits for the third before it and for this other one.
+fn project(tickets: usize, other: fn(usize) -> usize) -> World {
     let world = World::new("");
     for number in 0..tickets {
-        let depends = if number < 3 { String::new() } else { format!("T{}, T{}", number / 2, number - 3) };
+        let depends = if number < 3 { String::new() } else { format!("T{}, T{}", other(number), number - 3) };
         let front_matter = format!("phase: {}\ndepends: [{depends}]", number * 10 / tickets + 1);
         world.ticket(&format!("T{number}"), &front_matter, "cat");
     }
@@ -27,15 +27,24 @@ fn report(world: &World, what: &str, time: Duration) {
     println!("{what}: {time:.1?}, peak {:.0} MiB", Processes::of(world, "swarmdeck").peak());
 }
 
+fn report_graph(world: &World, what: &str) {
+    let what = format!("{what}, {} kB of text", world.ok("graph").len() / 1000);
+    report(world, &what, timed(5, || drop(world.ok("graph"))));
+}
+
 pub fn commands() {
     for tickets in [1000, 10_000] {
-        let world = project(tickets);
+        report_graph(
+            &project(tickets, |number| number.saturating_sub(5)),
+            &format!("graph of short edges, {tickets} tickets"),
+        );
+        let world = project(tickets, |number| number / 2);
         let load = |_| (world.deck("daemon stop"), timed(1, || drop(world.ok("dispatch")))).1;
         report(&world, &format!("load, {tickets} tickets"), median((0..5).map(load).collect()));
-        for command in ["status --json", "dispatch", "graph", "run --dry-run"] {
+        for command in ["status --json", "dispatch", "run --dry-run"] {
             report(&world, &format!("{command}, {tickets} tickets"), timed(5, || drop(world.ok(command))));
         }
-        println!("    the graph is {} kB of text", world.ok("graph").len() / 1000);
+        report_graph(&world, &format!("graph of long edges, {tickets} tickets"));
         let other = World::new("");
         other.write("../tracker.json", world.ok("export"));
         report(&other, &format!("import, {tickets} tickets"), timed(1, || drop(other.ok("import ../tracker.json"))));
@@ -44,7 +53,7 @@ pub fn commands() {
 
 pub fn events() {
     for count in [10_000, 100_000] {
-        let world = project(50);
+        let world = project(50, |number| number / 2);
         world.ok("pause");
         let mut store =
             swarmdeck::store::Store::open(&(world.ok("daemon stop"), world.home.daemon().join("state.db")).1).unwrap();
