@@ -151,6 +151,9 @@ pub enum Command {
         #[arg(long, value_name = "TIME", value_parser = time_of_day)]
         until: Option<jiff::Timestamp>,
     },
+    /// Print events until only a human can move things on. It starts nothing, so it suits cron
+    #[command(after_help = "Exits as `run` does.")]
+    Wait,
     /// What is happening
     Status,
     /// What can start now, and why the rest cannot

@@ -1,4 +1,4 @@
-//! `run` and `events`.
+//! `run`, `wait` and `events`.
 
 use std::process::ExitCode;
 
@@ -8,7 +8,6 @@ use super::{output::Output, report};
 use crate::{
     api::{Client, Events, Request},
     model::{Signal, Status},
-    system::environment,
 };
 
 fn print(out: Output, events: &Events) -> Result<()> {
@@ -19,9 +18,9 @@ pub fn events(client: &Client, out: Output, follow: bool) -> Result<()> {
     client.follow(0, |events, current| print(out, events).map(|()| follow || !current))
 }
 
-pub fn run(client: &Client, out: Output, until: Option<jiff::Timestamp>) -> Result<ExitCode> {
+pub fn until_rest(client: &Client, out: Output, first: Option<Request>) -> Result<ExitCode> {
     let before: Events = client.call(Request::Events { after: None })?;
-    client.call::<()>(Request::Start { environment: environment(), until })?;
+    first.into_iter().try_for_each(|request| client.call::<()>(request))?;
     let mut signal = Signal::Running;
     client.follow(before.last, |events, current| {
         signal = events.signal;

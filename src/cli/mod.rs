@@ -25,7 +25,7 @@ pub use panes::{live_pane, open_shell};
 
 use crate::{
     api::{Client, Request},
-    model::{Answer, Delivery, Entry, Status},
+    model::{Answer, Delivery, Entry, EntryKind, Status},
     system::environment,
 };
 
@@ -54,7 +54,10 @@ pub fn run(client: &Client, command: Command, json: bool) -> Result<ExitCode> {
         Command::Start { until } => steer(client, out, Request::Start { environment: environment(), until })?,
         Command::Pause => steer(client, out, Request::Pause)?,
         Command::Run { dry_run: true, .. } => report::forecast(client, out)?,
-        Command::Run { dry_run: false, until } => return follow::run(client, out, until),
+        Command::Run { dry_run: false, until } => {
+            return follow::until_rest(client, out, Some(Request::Start { environment: environment(), until }));
+        }
+        Command::Wait => return follow::until_rest(client, out, None),
         Command::Status => report::status(client, out)?,
         Command::Dispatch => report::dispatch(client, out)?,
         Command::Inbox => report::inbox(client, out)?,
@@ -127,7 +130,10 @@ fn send(client: &Client, out: Output, ticket: String, text: String, now: bool) -
 
 fn answer(client: &Client, out: Output, subject: Option<String>, answer: Answer) -> Result<()> {
     let entries: Vec<Entry> = client.call(Request::Answer { subject, answer })?;
-    out.print(&entries, |entries| entries.iter().map(Entry::to_string).collect::<Vec<_>>().join("\n"))
+    let has = |kind| entries.iter().any(|entry| entry.kind == kind);
+    let next = (has(EntryKind::Approved) && !has(EntryKind::Landed))
+        .then(|| "`swarmdeck wait` follows what comes of it".into());
+    out.print(&entries, |entries| entries.iter().map(Entry::to_string).chain(next).collect::<Vec<_>>().join("\n"))
 }
 
 fn generated(generate: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Result<()> {

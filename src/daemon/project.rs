@@ -53,6 +53,8 @@ pub struct Project {
     /// The database has it.
     pub registered: bool,
     pub version: u64,
+    /// How often it has been told to pause. A `start` that is still being checked gives way to that.
+    pub pauses: u64,
     pub waiters: Vec<(Awaited, Responder)>,
     pub lanes: HashMap<Place, Arc<tokio::sync::Mutex<()>>>,
     /// There is news for the rules.
@@ -91,6 +93,7 @@ impl Project {
             registered: stored.is_some(),
             // A client's version from an earlier daemon must not match.
             version: fastrand::u32(..).into(),
+            pauses: 0,
             waiters: Vec::new(),
             lanes: HashMap::new(),
             stirred: true,

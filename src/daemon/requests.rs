@@ -126,7 +126,10 @@ impl Daemon {
     }
 
     pub(super) fn resume(&mut self, asked: Asked, sequel: Result<Sequel>) -> Result<()> {
-        let Some(project) = self.projects.get_mut(&asked.key) else { return Ok(()) };
+        // Whoever has pressed Ctrl+C does not want the rest.
+        let Some(project) = self.projects.get_mut(&asked.key).filter(|_| !asked.reply.is_closed()) else {
+            return Ok(());
+        };
         project.swarm.observe_time(Timestamp::now());
         let response = sequel.and_then(|sequel| sequel(project));
         self.conclude(asked, response)
@@ -228,6 +231,7 @@ impl Daemon {
             }
             Request::Start { environment, until } => project.start(&self.home, &self.machine, environment, until),
             Request::Pause => {
+                project.pauses += 1;
                 project.swarm.pause();
                 now(())
             }

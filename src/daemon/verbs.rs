@@ -117,7 +117,9 @@ impl Project {
         environment: Environment,
         until: Option<Timestamp>,
     ) -> Result<Response> {
+        let pauses = self.pauses;
         then(self.outset(home, machine, environment.clone())?, move |project, (outset, access)| {
+            ensure!(project.pauses == pauses, "the project was paused meanwhile. Run this again to start it");
             now(project.set_out(Outset { until, ..outset }, access, environment)?)
         })
     }

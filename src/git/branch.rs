@@ -44,7 +44,7 @@ impl Git {
                 );
                 self.at(&folder).fast_forward(candidate).wrap_err_with(|| {
                     format!(
-                        "{branch} is checked out in {} and cannot be fast-forwarded there until you make way",
+                        "{branch} is checked out in {}. It lands by itself once you make way there",
                         folder.display()
                     )
                 })

@@ -144,8 +144,12 @@ impl Git {
 
     fn output(&self, command: &mut Command) -> Result<Output> {
         self.check_pointer()?;
-        process::output_within(command, self.patience)
-            .wrap_err_with(|| format!("git did not finish in {}", self.folder.display()))
+        process::output_within(command, self.patience).wrap_err_with(|| {
+            match Path::new(command.get_program()).is_absolute() {
+                true => format!("git did not finish in {}", self.folder.display()),
+                false => "git is not on the PATH. Add its folder there".into(),
+            }
+        })
     }
 
     fn finish(&self, command: &mut Command) -> Result<String> {

@@ -20,7 +20,8 @@ pub struct AgentSpec {
     pub interactive_args: Vec<String>,
     /// In their place, for a run that reads standard input, answers and exits
     pub headless_args: Vec<String>,
-    /// For a run that reviews or orchestrates. Without it, the agent runs as given.
+    /// For a run that reviews or orchestrates. An agent that is `interactive` or has a `sandbox` needs it for that, and
+    /// any other runs as given.
     pub read_only: Option<ReadOnlySpec>,
     /// Added last. If the prompt is over 120 KiB, an interactive agent has it typed instead
     pub prompt_args: Vec<String>,
@@ -30,7 +31,7 @@ pub struct AgentSpec {
     pub env: BTreeMap<String, String>,
     /// Files to write before the launch. A relative path is in the worktree
     pub files: BTreeMap<String, String>,
-    /// It stays open between turns, and reports them through hooks
+    /// `true` if it stays open between turns, and reports them through hooks
     pub interactive: bool,
     /// Any of `trust_codex_hooks`, `type_after_resume`, `hold_during_turn` and `double_escape`
     pub quirks: Vec<Quirk>,

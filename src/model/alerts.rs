@@ -8,7 +8,7 @@ use super::{EntryKind, Secret};
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Alerts {
-    /// Show each through `notify-send` or `osascript`
+    /// `true` shows each through `notify-send` or `osascript`
     pub desktop: bool,
     /// A program and its arguments, one of which may be `{text}`
     pub command: Option<AlertCommand>,

@@ -174,7 +174,7 @@ pub struct MachineSettings {
     pub history_lines: usize,
     /// See [The control room](control-room.md)
     pub theme: String,
-    /// Draw with no character outside ASCII
+    /// `true` draws with no character outside ASCII
     pub ascii: bool,
     /// A key or a list of keys, by the name of an action
     pub keys: BTreeMap<String, Keys>,

@@ -67,6 +67,7 @@ pub fn suggestion<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> 
 /// Turns serde's list of every known key into a suggestion where one is close, and adds the next step.
 pub fn explain_serde(message: &str) -> String {
     let message = message.trim_end().trim_end_matches('.');
+    let message = message.replace("expected a sequence", "expected a list in square brackets");
     let unknown = message.strip_prefix("unknown field `").and_then(|rest| rest.split_once('`'));
     let Some((wrong, expected)) = unknown else { return format!("{message}. Correct it and save the file") };
     let known = expected.split(|c: char| !c.is_alphanumeric() && c != '_');

@@ -38,7 +38,7 @@ pub struct Config {
     copy: Vec<InsidePath>,
     /// Globs of ignored folders, such as `"**/node_modules"`, that each worktree gets a clone of
     share: Vec<InsidePath>,
-    /// See [Agents](agents.md). The default is the first preset that is installed
+    /// See [Agents](agents.md). The default is the first preset that is installed, or else your only `[agents.NAME]`
     agent: Option<String>,
     /// The agent that takes over while a ticket's own is limited or signed out
     fallback: Option<String>,
@@ -48,9 +48,9 @@ pub struct Config {
     effort: Option<String>,
     /// `"sandbox"` or `"bypass"`: see [Sandboxes](security.md#sandboxes)
     permissions: Option<AnyCase<Permissions>>,
-    /// Opens the network to sandboxed agents and checks
+    /// `true` opens the network to sandboxed agents. Checks always have it
     network: bool,
-    /// More folders that they may write to
+    /// More folders that a confined `setup` or `verify` may write to
     writable: Vec<String>,
     /// Agents at work at once
     max_agents: Option<Count<1>>,
@@ -84,7 +84,7 @@ pub struct Config {
     github: Option<bool>,
     /// The remote that pull requests go to
     remote: Option<String>,
-    /// A job must pass. `init` writes `false` where it finds no CI. A failed job counts either way
+    /// Whether a job must pass. `init` writes `false` where it finds no CI. A failed job counts either way
     require_ci: Option<bool>,
     /// Names that must report, besides those in the branch rules
     required_checks: Vec<String>,
@@ -108,7 +108,7 @@ pub struct Config {
     routes: Vec<RouteTable>,
     /// See [Schedules](orchestrator.md#schedules). Each has either `cron` or `every`.
     schedules: Schedules,
-    /// See [Your own agent](agents.md#your-own-agent). A preset's file has the same keys.
+    /// See [Your own agent](agents.md#your-own-agent). A table with a preset's name replaces that preset whole.
     agents: BTreeMap<String, AgentSpec>,
     /// The text of `job.hcl`.
     #[serde(skip)]

@@ -22,7 +22,7 @@ pub(super) struct OrchestratorTable {
     env: Vec<String>,
     /// More servers for it, each as `NAME.command = […]` or `NAME.url = "…"`
     mcp: BTreeMap<String, McpServer>,
-    /// What it files runs without waiting for you
+    /// With `true`, what it files runs without waiting for you
     accept_drafts: bool,
     /// The longest run, 20 minutes by default
     timeout: Option<Span>,
@@ -81,7 +81,7 @@ struct ScheduleTable {
     every: Option<Span>,
     /// What the orchestrator is asked
     prompt: String,
-    /// What it files runs without waiting for you
+    /// With `true`, what it files runs without waiting for you
     #[serde(default)]
     accept: bool,
 }

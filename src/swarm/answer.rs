@@ -121,7 +121,7 @@ impl Swarm {
             return Ok(());
         }
         if landing.step != Step::AwaitingApproval {
-            return refuse(format!("{subject} is still being checked. `swarmdeck run` waits until it is ready"));
+            return refuse(format!("{subject} is still being checked. `swarmdeck wait` returns when it is ready"));
         }
 
         let text = format!("{subject} approved at {}", landing.head.short());
@@ -150,7 +150,7 @@ impl Swarm {
                 self.log(None, EntryKind::Approved, format!("{subject} approved"));
                 Ok(())
             }
-            _ => refuse(format!("{subject} is not waiting for approval. `swarmdeck inbox` lists what is")),
+            _ => refuse(format!("{subject} is not waiting for approval. `swarmdeck status` shows where it stands")),
         }
     }
 

@@ -87,6 +87,9 @@ impl Swarm {
         }
         if commands != self.commands() {
             self.change_commands(commands)?;
+            if self.state.mode == Mode::Started {
+                self.log(None, EntryKind::Project, "the changes to its config are now in force");
+            }
         }
         for id in self.ranking.clone() {
             if !self.records[&id].foreign {
@@ -107,7 +110,8 @@ impl Swarm {
         self.retry_refused(|_| true);
         self.retry_providers();
         self.state.unpriced_forgiven = self.spent_today().unpriced;
-        (self.state.agents, self.state.variables, self.state.until) = (outset.agents, outset.variables, outset.until);
+        self.state.until = outset.until.or(self.state.until.filter(|_| self.state.mode == Mode::Started));
+        (self.state.agents, self.state.variables) = (outset.agents, outset.variables);
         (self.state.lost_variables, self.state.streak) = Default::default();
         self.state.usual_routes = outset.usual_routes;
         self.routes = routes::compile(&self.state);

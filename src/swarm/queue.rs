@@ -111,11 +111,13 @@ impl Swarm {
     }
 
     pub(super) fn note_refusal(&mut self, index: usize, why: String) {
+        let is_known = self.state.landings.iter().any(|other| other.refusal.as_ref() == Some(&why));
         let landing = &mut self.state.landings[index];
         landing.has_turn = false;
         if landing.refusal.replace(why.clone()).is_none() {
-            let subject = landing.subject.clone();
-            self.log(subject.ticket(), EntryKind::Alert, format!("{subject} waits to land: {why}"));
+            let (subject, kind) =
+                (landing.subject.clone(), if is_known { EntryKind::Project } else { EntryKind::Alert });
+            self.log(subject.ticket(), kind, format!("{subject} waits to land: {why}"));
         }
     }
 

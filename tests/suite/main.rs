@@ -23,6 +23,7 @@ mod panes;
 mod queue;
 mod real;
 mod rules;
+mod scripts;
 mod support;
 mod survival;
 mod terminal;

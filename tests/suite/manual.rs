@@ -36,12 +36,13 @@ fn keys(schema: &Value, path: &str, defaults: &Map<String, Value>) -> String {
             tables += &format!("\n### `{name}`\n\n{about}\n\n{within}");
             continue;
         }
-        let default = defaults.get(key).unwrap_or(&schema["default"]).clone();
+        let unset = if schema["type"] == "array" { &Value::Array(Vec::new()) } else { &schema["default"] };
+        let default = defaults.get(key).unwrap_or(unset).clone();
         let default = match serde_json::from_value::<Duration>(default.clone()) {
             Ok(span) => format!("\"{}\"", humantime::format_duration(span)),
             Err(_) => default.to_string(),
         };
-        let is_nothing = ["null", "[]", "{}", "\"\""].contains(&&*default);
+        let is_nothing = ["null", "{}", "\"\""].contains(&&*default);
         rows.push(format!(
             "| `{key}{}` | {about} |\n",
             if is_nothing { String::new() } else { format!(" = {default}") }

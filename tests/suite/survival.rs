@@ -126,29 +126,3 @@ fn a_database_of_each_format_opens_whole() {
     let stages = status.tickets.iter().map(|ticket| format!("{} {}", ticket.id, ticket.stage));
     assert_eq!(text::list(stages), "halted halted, landed landed, ready ready, working working, later waiting");
 }
-
-/// As `flock FILE swarmdeck start` would leave its lock with them.
-#[test]
-fn the_daemon_and_a_pane_keep_none_of_their_starters_files_open() {
-    let world = World::new("");
-    world.sh("$DECK status 9>&1 | cat; $DECK tmux new -d -s kept cat 9>&1 | cat");
-    assert!(swarmdeck::system::files::is_locked(&world.home.daemon_lock()) && live_panes(&world.home).len() == 1);
-}
-
-#[test]
-fn the_daemon_answers_while_a_start_or_an_approval_waits_for_git() {
-    let mut world = World::new("merge = 'ticket'");
-    let git = which::which("git").unwrap();
-    let held = r#"case "$*" in *"$(cat $OUT/held)"*) echo none > $OUT/held; echo > $OUT/there; cat $OUT/go;; esac"#;
-    world.write("../bin/git", format!("#!/bin/sh\n{held}\nexec '{}' \"$@\"", git.display()));
-    world.sh("chmod +x $OUT/bin/git; mkfifo $OUT/there $OUT/go");
-    world.environment.insert("PATH".into(), format!("{}/bin:{}", world.dir.display(), world.environment["PATH"]));
-    world.ticket("A", "", "touch a");
-    for (command, held, stage) in
-        [("start", "GIT_AUTHOR_IDENT", StageName::Ready), ("approve A", "write-tree", StageName::Landed)]
-    {
-        world.write("../held", held);
-        world.sh(&format!("$DECK {command} & cat $OUT/there; $DECK status; : > $OUT/go; wait $!"));
-        world.until_stage("A", stage);
-    }
-}
