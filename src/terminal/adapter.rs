@@ -29,6 +29,8 @@ pub struct Adapter {
     pub frame_ended: bool,
     /// Sequences in this call that each cost a screenful of work.
     pub costly: u32,
+    /// Whether the tokeniser has produced any text in this call, and anything else.
+    pub printed: bool,
     pub dispatched: bool,
 }
 
@@ -52,6 +54,7 @@ impl Adapter {
             notices: Vec::new(),
             frame_ended: false,
             costly: 0,
+            printed: false,
             dispatched: false,
         }
     }
@@ -204,7 +207,7 @@ impl Adapter {
 impl vte::Perform for Adapter {
     #[inline(always)]
     fn print(&mut self, c: char) {
-        self.dispatched = true;
+        self.printed = true;
         if (' '..='~').contains(&c) && self.modes.prints_as_is() {
             self.last_printed = Some(c);
             self.queued.push(c);

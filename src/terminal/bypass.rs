@@ -1,4 +1,5 @@
-//! Lines that would scroll straight off the screen go into the history without passing through the grid.
+//! Two short cuts for a flood. Plain text skips the tokeniser, and lines that would scroll straight off the screen go into
+//! the history without passing through the grid.
 
 use super::{
     adapter::Adapter,
@@ -19,19 +20,38 @@ fn is_simple(text: &str) -> bool {
 }
 
 impl Adapter {
+    /// Takes bytes that come between sequences, if they are all printable ASCII and line ends.
+    pub fn take_plain(&mut self, bytes: &[u8]) -> bool {
+        // With no early exit inside a block, the compiler checks many bytes at once.
+        let is_plain =
+            |block: &[u8]| block.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\r' | b'\n'));
+        let takes = self.modes.prints_as_is() && !self.modes.may_have_background && bytes.chunks(256).all(is_plain);
+        if takes {
+            let text = str::from_utf8(bytes).unwrap_or_default();
+            self.last_printed = text.chars().rfind(|c| !c.is_control()).or(self.last_printed);
+            self.feed_grid(text);
+        }
+        takes
+    }
+
     /// Gives the grid this text, or what is left of it.
     pub fn feed_grid(&mut self, text: &str) {
         let rows = usize::from(self.size().rows);
         let mut fed = 0;
         if text.len() > 4 * rows && self.screen_index() == 0 && self.region() == (0, self.size().rows - 1) {
-            let lines: Vec<_> = text.split_inclusive('\n').map(|text| (text, is_simple(text))).collect();
+            let mut end = 0;
+            let lines =
+                memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| &text[std::mem::replace(&mut end, at + 1)..=at]);
+            let lines: Vec<_> = lines.map(|text| (text, is_simple(text))).collect();
             let mut start = 0;
             for run in lines.chunk_by(|a, b| a.1 == b.1) {
                 let bytes = |lines: &[(&str, bool)]| lines.iter().map(|(text, _)| text.len()).sum::<usize>();
-                // The first screenful leaves the cursor on a fresh bottom row, and the last is what stays in view.
-                if run[0].1 && run.len() > 3 * rows {
-                    let (lead, passing) = run[..run.len() - rows].split_at(rows);
-                    self.grid.process(&text.as_bytes()[fed..start + bytes(lead)]);
+                // The first lines leave the cursor on a fresh bottom row, and the last screenful is what stays in view.
+                if run[0].1 && run.len() > 2 * rows {
+                    self.grid.process(&text.as_bytes()[fed..start]);
+                    let (cursor_row, _) = self.grid.screen().cursor_position();
+                    let (lead, passing) = run[..run.len() - rows].split_at(rows - usize::from(cursor_row));
+                    self.grid.process(&text.as_bytes()[start..start + bytes(lead)]);
                     self.pass_by(passing.iter().map(|(text, _)| &text[..text.len() - 2]));
                     fed = start + bytes(lead) + bytes(passing);
                 }

@@ -73,12 +73,20 @@ pub struct Terminal {
     adapter: Adapter,
     /// Bytes taken since the tokeniser last produced anything.
     swallowed: usize,
+    /// True only when the tokeniser is surely not inside a sequence or a character.
+    between_sequences: bool,
     recoveries: u32,
 }
 
 impl Terminal {
     pub fn new(size: Size, history_rows: usize) -> Self {
-        Self { tokens: vte::Parser::new(), adapter: Adapter::new(size, history_rows), swallowed: 0, recoveries: 0 }
+        Self {
+            tokens: vte::Parser::new(),
+            adapter: Adapter::new(size, history_rows),
+            swallowed: 0,
+            between_sequences: true,
+            recoveries: 0,
+        }
     }
 
     pub fn feed(&mut self, mut bytes: &[u8]) {
@@ -94,12 +102,18 @@ impl Terminal {
         let splits_character = bytes.first().is_some_and(|byte| byte & 0xc0 == 0x80);
         let chunk = &bytes[..bytes.len().min(if splits_character { 1 } else { CHUNK_BYTES })];
         let mut taken = chunk.len();
-        (self.adapter.frame_ended, self.adapter.dispatched, self.adapter.costly) = (false, false, 0);
+        let adapter = &mut self.adapter;
+        (adapter.frame_ended, adapter.printed, adapter.dispatched, adapter.costly) = Default::default();
         self.guarded(|terminal| {
-            taken = terminal.tokens.advance_until_terminated(&mut terminal.adapter, chunk);
-            terminal.adapter.flush();
+            if !(terminal.between_sequences && terminal.adapter.take_plain(chunk)) {
+                taken = terminal.tokens.advance_until_terminated(&mut terminal.adapter, chunk);
+                terminal.adapter.flush();
+                terminal.between_sequences =
+                    terminal.adapter.printed && !chunk.contains(&0x1b) && chunk[..taken].is_ascii();
+            }
         });
-        self.swallowed = if self.adapter.dispatched { 0 } else { self.swallowed + taken };
+        let produced = self.between_sequences || self.adapter.printed || self.adapter.dispatched;
+        self.swallowed = if produced { 0 } else { self.swallowed + taken };
         if self.swallowed > MAX_OSC_BYTES {
             // The rest goes into an OSC that means nothing, so it still ends where the program ends it.
             (self.tokens, self.swallowed) = (vte::Parser::new(), 0);

@@ -8,15 +8,20 @@ use super::{
 };
 
 impl Adapter {
-    /// The number of the last row that holds text.
-    fn used_count(&self) -> u16 {
-        let with_text = self.grid.screen().rows(0, self.size().cols).zip(1..).filter(|(text, _)| !text.is_empty());
-        with_text.last().map_or(0, |(_, count)| count)
+    /// The screen's rows down to the last that holds text, without their styles.
+    fn used_rows(&self) -> Vec<Row> {
+        let screen = self.grid.screen();
+        let mut rows: Vec<_> = (0..)
+            .zip(screen.rows(0, self.size().cols))
+            .map(|(row, text)| Row { text, wraps: screen.row_wrapped(row) })
+            .collect();
+        rows.truncate(rows.iter().rposition(|row| !row.text.is_empty()).map_or(0, |last| last + 1));
+        rows.iter_mut().for_each(|row| line::drop_stand_ins(&mut row.text, 0));
+        rows
     }
 
-    /// The screen's rows down to that one, and at least `least` of them.
-    fn used_rows(&self, least: u16) -> Vec<Row> {
-        (0..self.used_count().max(least)).map(|row| line::of_screen(self.grid.screen(), row)).collect()
+    fn used_count(&self) -> u16 {
+        self.used_rows().len() as u16
     }
 
     /// The lines on the screen, the first with the part of it that has scrolled off.
@@ -26,12 +31,14 @@ impl Adapter {
     }
 
     pub fn unlogged(&self, settled: bool) -> String {
-        let (cursor_row, _) = self.grid.screen().cursor_position();
-        let mut lines = match settled {
-            true if self.screen_index() == 1 => Vec::new(),
-            true => self.lines(self.used_rows(cursor_row + 1).into_iter().take(usize::from(cursor_row) + 1).collect()),
-            false => self.lines(self.used_rows(0)),
-        };
+        if settled && self.screen_index() == 1 {
+            return String::new();
+        }
+        let mut rows = self.used_rows();
+        if settled {
+            rows.resize(usize::from(self.grid.screen().cursor_position().0) + 1, Row::default());
+        }
+        let mut lines = self.lines(rows);
         lines.truncate(lines.len().saturating_sub(settled.into()));
         let plain: Vec<_> = lines.iter().map(|text| line::plain(text).trim_end().to_owned()).collect();
         let logged =
@@ -82,7 +89,8 @@ impl Adapter {
     /// Prints the main screen's lines again at the new size, and lets what no longer fits scroll off.
     fn reflow(&mut self, size: Size) {
         let (cursor_row, cursor_col) = self.cursor();
-        let rows = self.used_rows(cursor_row + 1);
+        let rows: Vec<_> =
+            (0..self.used_count().max(cursor_row + 1)).map(|row| line::of_screen(self.grid.screen(), row)).collect();
         let was_full = rows.len() == usize::from(self.size().rows);
         let mut before_cursor = rows[..=usize::from(cursor_row)].to_vec();
         before_cursor[usize::from(cursor_row)] = Row::default();

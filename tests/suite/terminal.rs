@@ -200,12 +200,12 @@ fn no_resize_loses_or_repeats_text_or_the_cursors_place() {
 #[test]
 fn lines_that_bypass_the_grid_end_up_as_if_they_had_not() {
     const PIECES: [&str; 9] =
-        ["text ", "é", "\x1b[1;31m", "\x1b[m", "\x1b[38;5;99m", "\x1b[22;4m", "0123456789abcdef", "", "\x1b[39;7m"];
-    for seed in 0..60 {
+        ["text ", "", "0123456789abcdef", "é", "\x1b[1;31m", "\x1b[m", "\x1b[38;5;99m", "\x1b[22;4m", "\x1b[39;7m"];
+    for seed in 0..200 {
         let mut rng = Rng::with_seed(seed);
-        let mut bytes = Vec::new();
+        let (mut bytes, kinds) = (Vec::new(), if rng.bool() { 3 } else { PIECES.len() });
         for _ in 0..rng.usize(20..200) {
-            (0..rng.usize(..5)).for_each(|_| bytes.extend(PIECES[rng.usize(..PIECES.len())].bytes()));
+            (0..rng.usize(..5)).for_each(|_| bytes.extend(PIECES[rng.usize(..kinds)].bytes()));
             bytes.extend(if rng.u8(..40) == 0 {
                 [random_stream(&mut rng), b"\x18".into()].concat()
             } else {
@@ -222,7 +222,10 @@ fn lines_that_bypass_the_grid_end_up_as_if_they_had_not() {
                 .collect();
             (cells, terminal.look(), terminal.take_log())
         };
-        assert!(after_reads_of(bytes.len()) == after_reads_of(1), "seed {seed}");
+        let whole = after_reads_of(bytes.len());
+        [1, rng.usize(2..300)]
+            .into_iter()
+            .for_each(|size| assert_eq!(after_reads_of(size), whole, "seed {seed}, {size}"));
     }
 }
 
