@@ -33,7 +33,7 @@ pub struct AgentSpec {
     pub files: BTreeMap<String, String>,
     /// `true` if it stays open between turns, and reports them through hooks
     pub interactive: bool,
-    /// Any of `trust_codex_hooks`, `type_after_resume`, `hold_during_turn` and `double_escape`
+    /// Any of `trust_codex_hooks`, `type_after_resume`, `hold_during_turn`, `loses_early_enter` and `double_escape`
     pub quirks: Vec<Quirk>,
     /// Rules for what it does not report through OSC 7501.
     pub status: Vec<StatusRule>,
@@ -77,6 +77,8 @@ pub enum Quirk {
     TypeAfterResume,
     /// It confirms a message only when the turn is over, so the message waits until then.
     HoldDuringTurn,
+    /// An Enter that comes while it loads can vanish, so one that starts no first turn is pressed again.
+    LosesEarlyEnter,
     /// One Esc only asks whether to interrupt.
     DoubleEscape,
 }

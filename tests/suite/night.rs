@@ -107,6 +107,22 @@ fn a_screen_that_no_rule_knows_is_unknown_and_one_that_a_rule_knows_is_a_dialog(
 }
 
 #[test]
+fn a_lost_first_enter_is_pressed_again_without_the_text() {
+    let world = World::new(
+        "[agents.loading]\ncommand = ['sh', '-c', 'sh $OUT/agent']\ninteractive = true\nquirks = ['loses_early_enter']\n\
+         status = [{ on = 'title', text = 'Ready', state = 'idle' }]",
+    );
+    let agent = r#"stty raw -echo; printf '\033]0;Ready\007'; dd bs=1 count=8 > $OUT/typed 2>/dev/null
+        echo '{"hook_event_name": "UserPromptSubmit"}' | "$DECK" hook; printf taken; cat"#;
+    world.write("../agent", agent);
+    world.write(world.home.config().join("prompts/work.md"), "begin");
+    world.ticket("A", "agent: loading", "true");
+    world.ok("start");
+    world.agent("A", "taken");
+    assert_eq!(std::fs::read_to_string(world.dir.join("typed")).unwrap(), "begin \r\r");
+}
+
+#[test]
 fn a_pause_stays_in_the_inbox_when_other_work_lands() {
     let world = World::new("max_attempts = 1");
     world.sh("mkfifo $OUT/go");

@@ -23,6 +23,7 @@ const MAX_INTERRUPTS: u8 = 3;
 /// step waits until it has drawn nothing for a while, though not for ever.
 const LOADED_AFTER: Duration = Duration::from_millis(800);
 const LOADING_PATIENCE: Duration = Duration::from_secs(8);
+const MAX_EXTRA_ENTERS: u8 = 2;
 /// Claude Code treats a longer paste as quoted material and not as the user's words.
 const MAX_PASTE_CHARS: usize = 700;
 
@@ -45,6 +46,7 @@ pub struct Courier {
     in_turn: bool,
     /// Since when a step has waited for the agent to finish loading.
     loading_since: Option<Instant>,
+    extra_enters: u8,
     pub first_turn: Option<Instant>,
     pub last_hook: Option<Instant>,
     pub transcript: Option<std::path::PathBuf>,
@@ -61,6 +63,7 @@ impl Courier {
             accepted: HashMap::new(),
             in_turn: false,
             loading_since: None,
+            extra_enters: 0,
             first_turn: None,
             last_hook: None,
             transcript: None,
@@ -127,6 +130,14 @@ impl Host {
         self.courier.loading_since.is_some() || (early && self.status.on_screen == Some(ProgramState::Working))
     }
 
+    /// The text is never repeated with it: an agent that is slow to show the text would get it twice.
+    fn may_have_lost_enter(&self) -> bool {
+        self.spec.quirks.contains(&Quirk::LosesEarlyEnter)
+            && self.courier.first_turn.is_none()
+            && self.courier.draft == 0
+            && self.courier.extra_enters < MAX_EXTRA_ENTERS
+    }
+
     pub(super) fn run_courier(&mut self) {
         while let Some(&(_, _, interrupts)) = self.courier.queue.front() {
             if self.is_loading() {
@@ -168,6 +179,10 @@ impl Host {
                     if self.courier.manner == Manner::Conversation && at.elapsed() < CONFIRM_WITHIN =>
                 {
                     return;
+                }
+                Progress::Submitted(_) if self.may_have_lost_enter() => {
+                    self.courier.extra_enters += 1;
+                    self.courier.progress = Progress::Pasted;
                 }
                 Progress::Submitted(_) => self.settle(Delivery::Unconfirmed),
             }
