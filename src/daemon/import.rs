@@ -1,6 +1,10 @@
 //! Brings trackers into projects. A project gets all of its tracker or none of it.
 
-use std::{collections::HashMap, path::Path, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+    sync::Arc,
+};
 
 use color_eyre::{
     Result,
@@ -120,9 +124,11 @@ impl Project {
             }
         }
         self.swarm.adopt(source.history, source.open_phase);
-        report.doubts = source.doubts.into_iter().filter(|(id, _)| report.written.contains(id)).collect();
+        let written: HashSet<_> = report.written.iter().collect();
+        report.doubts = source.doubts.into_iter().filter(|(id, _)| written.contains(id)).collect();
+        let doubted: HashSet<_> = report.doubts.iter().map(|(id, _)| id).collect();
         for id in &report.written {
-            self.swarm.propose(id, report.doubts.iter().any(|(doubted, _)| doubted == id));
+            self.swarm.propose(id, doubted.contains(id));
             let is_open = self.swarm.records().get(id).is_some_and(|record| !record.stage.is_finished());
             report
                 .untrusted
