@@ -237,7 +237,7 @@ impl Agent {
                 process::output_within(command.args(arguments).env_clear().envs(environment), Duration::from_secs(30))?;
             Ok::<_, color_eyre::Report>((
                 output.status.success(),
-                String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
+                String::from_utf8_lossy_owned([output.stdout, output.stderr].concat()),
             ))
         };
         let spec = &self.spec;
@@ -291,7 +291,7 @@ fn fill(template: &str, values: &[(&str, &str)]) -> String {
     let mut filled = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let replaced = part.split_once('}').and_then(|(inside, rest)| {
-            let name = inside.strip_suffix(":quoted").unwrap_or(inside);
+            let name = inside.trim_suffix(":quoted");
             let (_, value) = values.iter().find(|(known, _)| *known == name)?;
             Some(if name == inside {
                 format!("{value}{rest}")

@@ -307,7 +307,7 @@ impl Outgoing {
     pub fn text(&self, bytes: usize) -> String {
         let (lead, body, link) = match &self.decision {
             Some(Decision { id, title, evidence, commit, link, .. }) => {
-                let at = commit.as_ref().map(|commit| format!(" at {}", commit.short())).unwrap_or_default();
+                let at = commit.as_ref().map_or_default(|commit| format!(" at {}", commit.short()));
                 (
                     format!("{id} {title}{at}\n\n"),
                     evidence.clone(),

@@ -98,7 +98,7 @@ pub fn decision(decision: &Decision) -> String {
         let text = if matches!(choice, Choice::Reject | Choice::Send) { " TEXT" } else { "" };
         format!("swarmdeck {choice}{subject}{text}")
     };
-    let commit = decision.commit.as_ref().map(|sha| format!(" at {}", sha.short())).unwrap_or_default();
+    let commit = decision.commit.as_ref().map_or_default(|sha| format!(" at {}", sha.short()));
     let evidence: String = decision.evidence.lines().map(|line| format!("    {line}\n")).collect();
     let choices: Vec<_> = decision.choices.iter().map(command).collect();
     let link: String = decision.link.iter().map(|url| format!("    {url}\n")).collect();
@@ -109,7 +109,7 @@ pub fn gates(client: &Client, out: Output, id: Option<String>) -> Result<()> {
     let mut landings = client.call::<Status>(Request::Status)?.landings;
     landings.retain(|landing| id.as_ref().is_none_or(|id| landing.id.to_lowercase() == id.to_lowercase()));
     let describe = |landing: &LandingView| {
-        let head = landing.head.as_ref().map(|head| format!(" at {}", head.short())).unwrap_or_default();
+        let head = landing.head.as_ref().map_or_default(|head| format!(" at {}", head.short()));
         let lines = landing.pull.iter().map(|pull| pull.url.clone()).chain(landing.gates.iter().map(Gate::to_string));
         let lines = lines.chain(
             landing.findings.iter().map(|raised| format!("{raised}{}", if raised.sent { " (sent)" } else { "" })),

@@ -3,11 +3,11 @@
 use std::{
     collections::HashMap,
     io::Read,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use color_eyre::{Result, eyre::ensure};
+use walkdir::os::unix::MetadataExt;
 
 const ENDINGS: [&str; 6] = ["md", "markdown", "mdx", "txt", "org", "rst"];
 const MAX_NOTES: usize = 200_000;

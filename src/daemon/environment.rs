@@ -132,7 +132,7 @@ fn login_environment(basics: &Environment) -> Environment {
     let mut shell = std::process::Command::new(basics.get("SHELL").map_or("/bin/sh", String::as_str));
     // The shell's start-up files may print, so a NUL parts that from the first variable.
     shell.args(["-l", "-i", "-c", r"printf '\0'; env -0"]).env_clear().envs(basics);
-    let printed = process::output_within(&mut shell, LOGIN_PATIENCE).map(|output| output.stdout).unwrap_or_default();
+    let printed = process::output_within(&mut shell, LOGIN_PATIENCE).map_or_default(|output| output.stdout);
     let text = String::from_utf8_lossy(&printed);
     text.split('\0')
         .skip(1)

@@ -117,8 +117,7 @@ impl<'a> Follower<'a> {
         else {
             return;
         };
-        let conversation =
-            self.transcript.as_ref().map(|(path, ..)| path.to_string_lossy().into_owned()).unwrap_or_default();
+        let conversation = self.transcript.as_ref().map_or_default(|(path, ..)| path.to_string_lossy().into_owned());
         let usage = by_model.into_iter().map(|(model, tokens)| {
             let dollars = self.job.machine.prices.get(&model).map(|price| price.of(tokens));
             Usage {

@@ -86,7 +86,7 @@ impl Project {
             tickets: TicketFolder::new(&root),
             git_folder: Objects::open(&root).ok().map(|objects| objects.common_folder()),
             root,
-            filed_commands: stored.as_ref().map(|stored| stored.state.settings.commands.clone()).unwrap_or_default(),
+            filed_commands: stored.as_ref().map_or_default(|stored| stored.state.settings.commands.clone()),
             config_problem: None,
             tickets_problem: None,
             store_problem: None,

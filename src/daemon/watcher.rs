@@ -13,7 +13,7 @@ impl Watcher {
     pub fn new(mailbox: Mailbox) -> Result<Self> {
         let forward = move |event: notify::Result<notify::Event>| match event {
             Ok(event) if matches!(event.kind, EventKind::Access(_)) => {}
-            event => drop(mailbox.send(Mail::Touched(event.map(|event| event.paths).unwrap_or_default()))),
+            event => drop(mailbox.send(Mail::Touched(event.map_or_default(|event| event.paths)))),
         };
         notify::recommended_watcher(forward)
             .map(Self)

@@ -87,7 +87,7 @@ impl Stage {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&self.repo).env_clear().envs(&self.environment).stdin(Stdio::null());
         let output = command.output().wrap_err_with(|| format!("the demo needs {program}"))?;
-        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let text = String::from_utf8_lossy_owned([output.stdout, output.stderr].concat());
         ensure!(output.status.success(), "{program} {} failed: {text}", arguments.join(" "));
         Ok(text)
     }

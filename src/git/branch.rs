@@ -115,5 +115,5 @@ fn is_rebasing(common: &Path, branch: &str) -> bool {
     let linked = std::fs::read_dir(common.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
     let notes = linked.chain([common.to_owned()]).flat_map(|folder| IN_PROGRESS.map(|name| folder.join(name)));
     let mut notes = notes.filter_map(|note| std::fs::read_to_string(note).ok());
-    notes.any(|note| note.lines().any(|line| line.strip_prefix("refs/heads/").unwrap_or(line) == branch))
+    notes.any(|note| note.lines().any(|line| line.trim_prefix("refs/heads/") == branch))
 }

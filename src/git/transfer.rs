@@ -168,7 +168,7 @@ impl Git {
         let usual = variable("XDG_CONFIG_HOME").map(Into::into).or(variable("HOME").map(|home| home.join(".config")));
         let global = self.run(&["config", "--type=path", "core.excludesFile"]).ok().map(|path| self.folder.join(path));
         let global = global.or(usual.map(|config| config.join("git/ignore"))).unwrap_or_default();
-        let read = |path: &Path| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
+        let read = |path: &Path| String::from_utf8_lossy_owned(std::fs::read(path).unwrap_or_default());
         Ok(Customs {
             identity: identity.map(|(key, value)| (key.into(), value.into())).into(),
             excludes: [read(&global), read(&common.join("info/exclude"))].join("\n"),

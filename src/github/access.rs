@@ -26,7 +26,7 @@ fn parse(remote: &str, url: &str) -> Option<Forge> {
     let host = url.host_str()?.to_lowercase();
     let host =
         ["ssh.", "www."].iter().find_map(|lead| host.strip_prefix(lead).filter(|it| is_cloud(it))).unwrap_or(&host);
-    let name = name.strip_suffix(".git").unwrap_or(name);
+    let name = name.trim_suffix(".git");
     Some(Forge { remote: remote.into(), host: host.into(), owner: owner.into(), name: name.into() })
 }
 

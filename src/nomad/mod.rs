@@ -102,7 +102,7 @@ impl Nomad {
         let response = request.send().await.map_err(|error| self.unreachable(error))?;
         let status = response.status();
         if status.is_success() || status.is_informational() || status == StatusCode::NOT_FOUND {
-            return Ok(Some(response).filter(|_| status != StatusCode::NOT_FOUND));
+            return Ok((status != StatusCode::NOT_FOUND).then_some(response));
         }
         let said = response.text().await.unwrap_or_default();
         let advice =

@@ -67,5 +67,5 @@ pub fn read(folder: &Path, range: Range<u64>) -> String {
             file.take(range.end.saturating_sub(from)).read_to_end(&mut bytes)
         });
     }
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8_lossy_owned(bytes)
 }

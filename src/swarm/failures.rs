@@ -106,7 +106,7 @@ impl Swarm {
     }
 
     pub(super) fn restart_lost(&mut self, id: &TicketId, brief: Brief) {
-        let on_node = self.records[id].seat().map(|seat| format!(" on {}", seat.node.name)).unwrap_or_default();
+        let on_node = self.records[id].seat().map_or_default(|seat| format!(" on {}", seat.node.name));
         self.vacate(id);
         self.restart_for_free(id, brief, &format!("its pane{on_node} was lost"));
     }

@@ -105,7 +105,7 @@ impl Swarm {
     fn brief_agent(&mut self, id: &TicketId, brief: Brief) {
         let (now, due, ticket) = (self.now, self.first_look(), self.as_assigned(&self.records[id]));
         let record = self.edit(id);
-        let conflicts = record.checkout.as_ref().map(|checkout| checkout.conflicts.clone()).unwrap_or_default();
+        let conflicts = record.checkout.as_ref().map_or_default(|checkout| checkout.conflicts.clone());
         if let (Some(_), Some(evidence)) = (&record.run, record.evidence.clone()) {
             return self.tell(id, Message::Fix { evidence, conflicts });
         }

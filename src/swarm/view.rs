@@ -109,7 +109,7 @@ impl Swarm {
             let is_work = matches!(subject, Subject::Ticket(_) | Subject::Phase(_));
             LandingView {
                 id: subject.to_string(),
-                title: subject.ticket().map(|id| self.records[id].terms().label().to_owned()).unwrap_or_default(),
+                title: subject.ticket().map_or_default(|id| self.records[id].terms().label().to_owned()),
                 stage,
                 head: landing.map(|landing| landing.head.clone()),
                 pull: pull.and_then(|pull| pull.link).filter(|_| is_work),

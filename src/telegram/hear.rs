@@ -215,7 +215,7 @@ impl Line {
             (_, about) => {
                 let only = projects.first().filter(|_| projects.len() == 1).map(|project| project.root.clone());
                 let root = about.as_ref().map(|sent| sent.root.clone()).or(only).or(self.ledger().project.clone());
-                let lead = about.and_then(|sent| sent.ticket).map(|id| format!("About {id}: ")).unwrap_or_default();
+                let lead = about.and_then(|sent| sent.ticket).map_or_default(|id| format!("About {id}: "));
                 let root = root.ok_or_else(|| {
                     eyre!("Say which project first: /project {}", list(projects.iter().map(|it| &it.name)))
                 })?;
@@ -235,8 +235,7 @@ impl Line {
         };
         let mut open: Vec<_> = self.ledger().sent.iter().filter(shown).cloned().collect();
         open.retain(|sent| {
-            let inbox =
-                self.project(&sent.root).call::<Status>(Request::Status).map(|status| status.inbox).unwrap_or_default();
+            let inbox = self.project(&sent.root).call::<Status>(Request::Status).map_or_default(|status| status.inbox);
             inbox.iter().any(|now| sent.decision.as_ref().is_some_and(|then| then.id == now.id))
         });
         match (open.pop(), open.is_empty()) {

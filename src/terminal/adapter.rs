@@ -102,7 +102,7 @@ impl Adapter {
         match u8::try_from(number) {
             Ok(digit @ 0..10) => self.queued.push((b'0' + digit).into()),
             Ok(pair @ 10..100) => self.queued.extend([pair / 10, pair % 10].map(|digit| char::from(b'0' + digit))),
-            _ => self.queued.push_str(itoa::Buffer::new().format(number)),
+            _ => self.queued.push_str(number.format_into(&mut core::fmt::NumBuffer::new())),
         }
         self.queued.push(after);
     }

@@ -131,7 +131,7 @@ impl History {
 
 fn unpack(block: &Block) -> String {
     let bytes = lz4_flex::block::decompress_size_prepended(&block.packed).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8_lossy_owned(bytes)
 }
 
 impl vt100::Callbacks for History {

@@ -119,7 +119,7 @@ impl Terminal {
             }
             _ => numbers.into_iter().map(|number| u8::try_from(number).ok()).collect(),
         };
-        body.map(|body| [b"\x1b[M".as_slice(), &body].concat()).unwrap_or_default()
+        body.map_or_default(|body| [b"\x1b[M".as_slice(), &body].concat())
     }
 
     /// The alternate screen has no history, so the wheel moves a pager or an editor as the arrow keys would.
@@ -149,5 +149,5 @@ fn legacy(typed: char, modifiers: KeyModifiers) -> String {
 /// Empty for a key that xterm has no sequence for.
 fn xterm(event: &Event) -> Vec<u8> {
     let mut buffer = [0; 32];
-    event.encode(&mut buffer, Encoding::Xterm).map(|length| buffer[..length].to_vec()).unwrap_or_default()
+    event.encode(&mut buffer, Encoding::Xterm).map_or_default(|length| buffer[..length].to_vec())
 }

@@ -89,7 +89,7 @@ impl Adapter {
             // A request to read the clipboard is no base64, so it is never answered. An empty write would clear it.
             [b"52", _, data] => {
                 if let Some(text) = BASE64_STANDARD.decode(data).ok().filter(|text| !text.is_empty()) {
-                    Notice::Copy(String::from_utf8_lossy(&text).into_owned()).add_to(&mut self.notices);
+                    Notice::Copy(String::from_utf8_lossy_owned(text)).add_to(&mut self.notices);
                 }
             }
             [b"7501", b"?"] => self.replies.push_str("\x1b]7501;?\x1b\\"),

@@ -85,9 +85,9 @@ impl Variables<'_> {
             None => Ok(self.get(inside)),
             Some(("t", name)) => {
                 let time = self.get(name).parse().ok().and_then(|second| Timestamp::from_second(second).ok());
-                Ok(time
-                    .map(|time| time.to_zoned_datetime(TimeZone::system()).strftime("%a %b %e %H:%M:%S %Y").to_string())
-                    .unwrap_or_default())
+                Ok(time.map_or_default(|time| {
+                    time.to_zoned_datetime(TimeZone::system()).strftime("%a %b %e %H:%M:%S %Y").to_string()
+                }))
             }
             Some((modifier, _)) => bail!("swarmdeck does not have tmux's format modifier {modifier}:"),
         }
@@ -103,7 +103,7 @@ impl Variables<'_> {
 
     fn asked(&self, pane: &Pane, name: &str) -> Option<String> {
         let described = self.described.get_or_init(|| pane.describe().ok()).as_ref()?;
-        let history = || pane.capture(usize::MAX).map(|capture| capture.history).unwrap_or_default();
+        let history = || pane.capture(usize::MAX).map_or_default(|capture| capture.history);
         Some(match name {
             "pane_width" | "window_width" => described.size.cols.to_string(),
             "pane_height" | "window_height" => described.size.rows.to_string(),

@@ -66,7 +66,7 @@ impl Graph {
         let (width, height) = (usize::from(window.width), usize::from(window.height));
         if is_new || self.focus.as_ref() != selected {
             self.focus = selected.cloned();
-            self.relations = selected.map(|id| Relations::of(id, tickets)).unwrap_or_default();
+            self.relations = selected.map_or_default(|id| Relations::of(id, tickets));
             if let Some(node) = self.diagram.nodes.iter().find(|node| Some(&node.id) == selected) {
                 let follow = |origin: usize, at: usize, length: usize, shown: usize| {
                     if at >= origin && at + length <= origin + shown {

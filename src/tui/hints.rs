@@ -126,8 +126,7 @@ impl App {
             Action::*,
             Choice::{Approve, Reject, Retry},
         };
-        let named =
-            |action| (action, self.keymap.binding(action).map(|binding| binding.name.clone()).unwrap_or_default());
+        let named = |action| (action, self.keymap.binding(action).map_or_default(|binding| binding.name.clone()));
         let works = |action: &Action| self.obstacle(*action).is_none();
         if let Some(shown) = self.decision_shown() {
             let choices = shown.choices.iter().map(|choice| (choice.action(), choice.label()));

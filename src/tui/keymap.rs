@@ -156,7 +156,6 @@ impl Keymap {
     /// For an action with no key, it is what to type into the palette.
     pub fn key(&self, action: Action) -> String {
         self.binding(action)
-            .map(|binding| binding.keys.first().cloned().unwrap_or_else(|| format!(":{}", binding.name)))
-            .unwrap_or_default()
+            .map_or_default(|binding| binding.keys.first().cloned().unwrap_or_else(|| format!(":{}", binding.name)))
     }
 }

@@ -184,5 +184,5 @@ fn text_drawn_for_a_dark_terminal_can_be_read_on_a_light_one() {
     let mut buffer = Buffer::with_lines(["ab"]);
     (buffer[(0, 0)].bg, buffer[(1, 0)].fg) = (Color::Indexed(235), Color::Rgb(250, 240, 200));
     theme.finish(&mut buffer, Depth::Full, false, None);
-    assert!(matches!([buffer[(0, 0)].fg, buffer[(1, 0)].fg], [Color::Rgb(192.., ..), Color::Rgb(125, 120, 100)]));
+    std::assert_matches!([buffer[(0, 0)].fg, buffer[(1, 0)].fg], [Color::Rgb(192.., ..), Color::Rgb(125, 120, 100)]);
 }

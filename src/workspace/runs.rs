@@ -110,7 +110,7 @@ impl Workspace {
             .and_then(|mut file| file.seek(SeekFrom::Start(*read)).and_then(|_| file.read_to_end(&mut bytes)));
         bytes.truncate(bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1));
         *read += bytes.len() as u64;
-        String::from_utf8_lossy(&bytes).into_owned()
+        String::from_utf8_lossy_owned(bytes)
     }
 
     pub(super) fn open(&self, place: &Place, run: RunId, launch: Launch) -> Result<Pane> {

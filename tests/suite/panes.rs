@@ -150,5 +150,5 @@ fn a_host_answers_a_request_from_a_later_version_and_carries_on() {
     let mut session = screen.0.connect().unwrap();
     std::io::Write::write_all(&mut session.writer().unwrap(), b"{\"from_the_future\":1}\n").unwrap();
     assert_has(&session.receive().unwrap_err().to_string(), "older");
-    assert!(matches!(session.ask(&Request::Describe), Ok(Reply::Description(_))));
+    std::assert_matches!(session.ask(&Request::Describe), Ok(Reply::Description(_)));
 }

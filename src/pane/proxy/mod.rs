@@ -178,9 +178,9 @@ impl<F: Far> Proxy<F> {
     /// What fails here is tried again at the next turn, and reported then.
     fn mind(&self) {
         self.started.wait();
-        for round in 1.. {
+        for round in (1..=GLANCES_PER_SYNC).cycle() {
             std::thread::sleep(GLANCE_INTERVAL);
-            if self.glance(false).is_ok() && round % GLANCES_PER_SYNC == 0 {
+            if self.glance(false).is_ok() && round == GLANCES_PER_SYNC {
                 let _ = self.far.sync(false);
             }
         }

@@ -78,7 +78,7 @@ impl TryFrom<serde_json::Value> for Name {
 /// A whole number, which a script may have written as `"7"` or `7.0`.
 pub fn whole<'de, D: serde::Deserializer<'de>, T: std::str::FromStr>(deserializer: D) -> Result<Option<T>, D::Error> {
     let wrong = |text: &str| serde::de::Error::custom(format!("{text:?} is no whole number that fits here"));
-    let parse = |Name(text)| text.strip_suffix(".0").unwrap_or(&text).parse().map_err(|_| wrong(&text));
+    let parse = |Name(text)| text.trim_suffix(".0").parse().map_err(|_| wrong(&text));
     Option::deserialize(deserializer)?.map(parse).transpose()
 }
 

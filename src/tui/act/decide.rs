@@ -45,13 +45,11 @@ impl App {
         else {
             return;
         };
-        let at = commit.as_ref().map(|commit| format!(" at {}", commit.short())).unwrap_or_default();
+        let at = commit.as_ref().map_or_default(|commit| format!(" at {}", commit.short()));
         let question = match choice {
             Choice::Approve => format!(
                 "Approve {subject}{at}?{}",
-                self.decision_for(Action::Choose(choice))
-                    .map(|(it, _)| format!(" It {}.", it.title))
-                    .unwrap_or_default()
+                self.decision_for(Action::Choose(choice)).map_or_default(|(it, _)| format!(" It {}.", it.title))
             ),
             Choice::Retry => format!("Retry {subject}?"),
             Choice::Stop => format!("Stop {subject}? Its work is saved."),

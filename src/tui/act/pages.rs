@@ -62,12 +62,12 @@ impl App {
             let (number, roles) = (runs[0].0.attempt, text::list(runs.iter().map(|(run, _)| run.role)));
             let spend = Some(Spend::of(view.usage.iter().filter(|usage| usage.attempt == number)))
                 .filter(|spend| spend.tokens > 0);
-            format!("{number}. {roles}{}\n", spend.map(|spend| format!("; {spend}")).unwrap_or_default())
+            format!("{number}. {roles}{}\n", spend.map_or_default(|spend| format!("; {spend}")))
         };
         let sections = [
             ("", facts.collect()),
             ("Prompt", ticket.prompt),
-            ("Prompt as the orchestrator rewrote it", guidance.rewritten.map(|(_, prompt)| prompt).unwrap_or_default()),
+            ("Prompt as the orchestrator rewrote it", guidance.rewritten.map_or_default(|(_, prompt)| prompt)),
             ("Attempts", runs.chunk_by(|a, b| a.0.attempt == b.0.attempt).map(attempt).collect()),
             ("Setbacks", setbacks.iter().map(|setback| format!("- {}\n", setback.replace('\n', "\n  "))).collect()),
             (

@@ -72,7 +72,7 @@ impl App {
 
     pub(super) fn import(&mut self) {
         let form = Form::prompt("Import which file or folder?", "", |app, text| {
-            let root = app.status.as_ref().map(|status| status.root.clone()).unwrap_or_default();
+            let root = app.status.as_ref().map_or_default(|status| status.root.clone());
             let request = Request::Import { path: files::resolve(text.trim().as_ref(), root.as_ref()), tag: None };
             app.ask(request, |app, all: Vec<Imported>| {
                 app.page("Imported", &all.iter().map(Imported::to_string).collect::<String>())

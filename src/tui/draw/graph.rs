@@ -135,7 +135,7 @@ pub fn about_selected(canvas: &mut Canvas) {
         fact(
             "unblocks",
             app.theme.accent.into(),
-            list(dependents) + &further.map(|all| format!("; {all} in all")).unwrap_or_default(),
+            list(dependents) + &further.map_or_default(|all| format!("; {all} in all")),
         ),
         fact(
             "critical",

@@ -14,7 +14,7 @@ use crate::{
 };
 
 fn rows(app: &App, status: &Status, most: usize) -> Vec<Line<'static>> {
-    let spend = status.spend.short().map(|spend| format!(", {spend}")).unwrap_or_default();
+    let spend = status.spend.short().map_or_default(|spend| format!(", {spend}"));
     let top = Line::from(vec![
         format!(" {}{spend}", one_line(&status.headline())).bold(),
         format!("  {}", one_line(&status.root)).dim(),
@@ -22,7 +22,7 @@ fn rows(app: &App, status: &Status, most: usize) -> Vec<Line<'static>> {
     let decisions = status.inbox.iter().map(|decision| Line::from(vec!["   ".into(), inbox::heading(app, decision)]));
     let at_work = status.tickets.iter().filter(|it| it.status == TicketStatus::Running && it.stage.glyph() != '◆').map(
         |ticket| {
-            let time = ticket.started.map(|started| elapsed(started, app.now)).unwrap_or_default();
+            let time = ticket.started.map_or_default(|started| elapsed(started, app.now));
             let stage = Span::styled(
                 cell(&format!("   {} {}", ticket.stage.glyph(), ticket.stage), 16),
                 app.theme.of(ticket.stage),

@@ -57,7 +57,7 @@ pub fn tickets(canvas: &mut Canvas) {
             (ticket.phase.to_string(), Style::new()),
             (ticket.title.clone(), Style::new()),
             (ticket.agent.clone().unwrap_or_default(), Style::new()),
-            (ticket.started.map(|started| elapsed(started, app.now)).unwrap_or_default(), Style::new()),
+            (ticket.started.map_or_default(|started| elapsed(started, app.now)), Style::new()),
             (Spend::of(&ticket.usage).short().unwrap_or_default(), Style::new()),
             (ticket.detail(), Style::new().dim()),
         ];

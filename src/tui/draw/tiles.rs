@@ -101,7 +101,7 @@ fn border(canvas: &mut Canvas, tile: &Tile) {
         (app.selected.as_ref() == Some(&tile.item), tile.item.ticket().and_then(|id| app.ticket(id)));
     let (typing, waits) = (selected && app.typing.is_some(), app.needs_human(&tile.item));
     let state = ticket.map_or(Span::raw(""), |ticket| {
-        let time = ticket.started.map(|started| format!(" {}", elapsed(started, app.now))).unwrap_or_default();
+        let time = ticket.started.map_or_default(|started| format!(" {}", elapsed(started, app.now)));
         let state =
             Span::styled(format!(" {} {}{time} ", ticket.stage.glyph(), ticket.stage), app.theme.of(ticket.stage))
                 .not_dim();
@@ -117,7 +117,7 @@ fn border(canvas: &mut Canvas, tile: &Tile) {
     let mut block =
         panel(&cut(&name, width.saturating_sub(state.width() + 5))).title(Line::from(state).right_aligned());
     let (mut shown, mut room) = (Line::default(), width.saturating_sub(if typing { 12 } else { 3 }));
-    for note in ticket.map(|ticket| notes(canvas, ticket)).unwrap_or_default() {
+    for note in ticket.map_or_default(|ticket| notes(canvas, ticket)) {
         let gap = if shown.spans.is_empty() { " " } else { " · " };
         if let Some(left) = room.checked_sub(gap.width() + note.width()) {
             shown.extend([gap.into(), note]);

@@ -190,12 +190,8 @@ impl Pager {
         let fold =
             |text: &str| if self.query.chars().any(char::is_uppercase) { text.to_owned() } else { text.to_lowercase() };
         let matches = |row: usize| {
-            let next = self
-                .rows
-                .get(row + 1)
-                .filter(|_| self.rows[row].wraps)
-                .map(|next| line::plain(&next.text))
-                .unwrap_or_default();
+            let next =
+                self.rows.get(row + 1).filter(|_| self.rows[row].wraps).map_or_default(|next| line::plain(&next.text));
             let text = fold(&(line::plain(&self.rows[row].text) + next));
             let cells = text.match_indices(&self.query).map(|(at, _)| line::cells(&text[..at]).count());
             cells.filter(|cell| *cell < self.cells(row).len()).collect()

@@ -74,7 +74,7 @@ pub fn parse(patch: &str) -> Vec<DiffFile> {
         if let Some(names) = text.strip_prefix("diff --git ") {
             // Both names are the same, unless a later line says that it was renamed.
             let path = names[names.ceil_char_boundary(names.len() / 2)..].trim_matches([' ', '"']);
-            files.push(DiffFile { path: path.strip_prefix("b/").unwrap_or(path).into(), ..DiffFile::default() });
+            files.push(DiffFile { path: path.trim_prefix("b/").into(), ..DiffFile::default() });
             in_hunk = false;
             continue;
         }

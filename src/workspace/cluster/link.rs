@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, BufReader, ErrorKind},
-    os::unix::{fs::PermissionsExt, net::UnixStream},
+    os::unix::net::UnixStream,
     path::Path,
     sync::Mutex,
     time::Instant,
@@ -14,6 +14,7 @@ use color_eyre::{
     eyre::{ensure, eyre},
 };
 use serde::de::DeserializeOwned;
+use walkdir::os::unix::PermissionsExt;
 
 use super::{Away, node, protocol::*};
 use crate::{

@@ -99,7 +99,7 @@ pub fn billing() -> Hub {
     ["A", "B"].iter().for_each(|id| world.ticket(id, "", "touch $SWARMDECK_TICKET"));
     world.ok("run");
     let alerts = world.entries(EntryKind::Alert);
-    assert!(matches!(&alerts[..], [only] if only.contains("billing")), "{alerts:?}");
+    std::assert_matches!(&alerts[..], [only] if only.contains("billing"));
     assert_eq!(world.entries(EntryKind::Red).len(), 0);
     hub
 }

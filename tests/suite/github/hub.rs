@@ -188,7 +188,7 @@ impl State {
 fn serve(state: &mut State, mut request: Request) {
     let sent: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
     let url = request.url().to_owned();
-    let parts: Vec<_> = url.strip_prefix("/api/v3/repos/acme/shop/").unwrap_or(&url).split('/').collect();
+    let parts: Vec<_> = url.trim_prefix("/api/v3/repos/acme/shop/").split('/').collect();
     let name = sent["operationName"].as_str().unwrap_or(parts[parts.len() - 1]).to_owned();
     let fault =
         state.faults.iter().position(|(at, _)| *at == name).and_then(|at| state.faults.remove(at)).map(|it| it.1);

@@ -38,7 +38,7 @@ pub fn the_whole_way() -> Hub {
     assert_has(&world.ok("approve A"), "A landed on main");
     world.until_stage("B", StageName::Published);
     let alerts = world.entries(EntryKind::Alert);
-    assert!(matches!(&alerts[..], [only] if only.starts_with("A is ready for approval")), "{alerts:?}");
+    std::assert_matches!(&alerts[..], [only] if only.starts_with("A is ready for approval"));
     assert_eq!([world.sh("cat $OUT/began"), world.sh("git rev-parse main")], [(); 2].map(|()| hub.state().tip("main")));
     assert_eq!(world.sh("ls; cat a"), "README\na\ntheirs\nchecked");
     let prompts = world.sh("cat $OUT/prompts");

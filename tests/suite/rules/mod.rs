@@ -114,7 +114,7 @@ fn no_nudge_comes_within_a_minute_of_a_persons_key() {
     swarm.apply(Event::Reported { run, seq: 2, report: Report::TurnEnded("Sure.".into()) });
     swarm.advance();
     finish_last(&mut swarm, Outcome::Vitals(Vitals { typed_ago: Some(Duration::from_secs(20)), ..Vitals::default() }));
-    assert!(matches!(last_action(&swarm), Action::Work(_)));
+    std::assert_matches!(last_action(&swarm), Action::Work(_));
     assert_eq!(swarm.next_wake(), Some(Timestamp::UNIX_EPOCH + Duration::from_secs(40)));
     swarm.observe_time(swarm.next_wake().unwrap());
     swarm.advance();
@@ -143,7 +143,7 @@ fn failures(swarm: &Swarm) -> u32 {
 fn a_silent_build_is_no_stall_and_a_stall_gets_one_nudge() {
     let (mut swarm, run) = talking();
     probe(&mut swarm, 600);
-    assert!(matches!(last_action(&swarm), Action::Work(_)));
+    std::assert_matches!(last_action(&swarm), Action::Work(_));
     probe(&mut swarm, 601);
     assert_eq!(
         (last_action(&swarm), failures(&swarm)),
@@ -234,7 +234,7 @@ fn nothing_starts_past_max_usage_and_a_deadline_saves_and_pauses() {
     assert!(swarm.dispatch().waiting[0].reason.contains("96% of its plan"));
     swarm.observe_time(hour);
     swarm.advance();
-    assert!(matches!(last_action(&swarm), Action::Release { .. }));
+    std::assert_matches!(last_action(&swarm), Action::Release { .. });
     assert_eq!((swarm.signal(), failures(&swarm)), (Signal::Paused, 0));
 }
 

@@ -59,7 +59,7 @@ impl Model {
                 let stream = events.iter().map(|event| {
                     format!(
                         "{}data: {event}\n\n",
-                        event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default()
+                        event["type"].as_str().map_or_default(|name| format!("event: {name}\n"))
                     )
                 });
                 let response = tiny_http::Response::from_string(stream.collect::<String>())
