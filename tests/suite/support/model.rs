@@ -143,7 +143,7 @@ impl Model {
         world.write("../.claude.json", json!({"hasCompletedOnboarding": true}).to_string());
         let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}, "general": {"enableAutoUpdate": false}, "privacy": {"usageStatisticsEnabled": false}});
         world.write("../.gemini/settings.json", settings.to_string());
-        let opencode = json!({"model": "anthropic/claude-sonnet-4-5", "provider": {"anthropic": {"options": {"baseURL": format!("{}/v1", self.url), "apiKey": "dummy"}}}});
+        let opencode = json!({"model": "anthropic/claude-sonnet-5-5", "provider": {"anthropic": {"options": {"baseURL": format!("{}/v1", self.url), "apiKey": "dummy"}}}});
         world.write("../.config/opencode/opencode.json", opencode.to_string());
         let offline = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"]
             .map(|name| (format!("OPENCODE_DISABLE_{name}"), "1".into()));
