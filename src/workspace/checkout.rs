@@ -1,8 +1,10 @@
 //! A ticket's worktree, from its making to its removal.
 
+use std::path::{Path, PathBuf};
+
 use color_eyre::{
     Result,
-    eyre::{OptionExt, WrapErr},
+    eyre::{OptionExt, WrapErr, bail},
 };
 
 use super::{Work, Workspace};
@@ -163,9 +165,23 @@ impl Workspace {
         Ok(Ok(Work { from: [began].into_iter().chain(base).collect(), head }))
     }
 
+    /// Without its `.git` a folder can be neither saved nor worked in, and its missing files are nobody's change.
+    /// Returns where it has gone, so that the worktree can be made again.
+    fn set_aside(&self, id: &TicketId, folder: &Path) -> Result<PathBuf> {
+        let remains = self.home.checkouts(&self.project_key).join("remains");
+        Home::make_private(&remains)?;
+        let place = tempfile::TempDir::with_prefix_in(format!("{id}-"), remains)?.keep();
+        std::fs::rename(folder, &place).wrap_err_with(|| format!("cannot move {} aside", folder.display()))?;
+        Ok(place)
+    }
+
     pub fn release(&self, id: &TicketId, clearing: &Clearing) -> Result<Outcome> {
         let (main, git) = (self.main(), self.ticket_git(id));
         let present = git.folder().exists();
+        if present && !git.folder().join(".git").exists() {
+            let place = self.set_aside(id, git.folder())?;
+            bail!("its worktree had lost its .git, so it could not be saved. What was left is in {}", place.display());
+        }
         let saved = present.then(|| git.save(&saved_prefix(id), &self.private())).transpose();
         let saved =
             saved.wrap_err_with(|| format!("its work could not be saved, so {} is kept", git.folder().display()))?;

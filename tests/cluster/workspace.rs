@@ -230,6 +230,20 @@ fn a_worktree_that_the_user_deleted_is_made_again_from_its_branch() {
 }
 
 #[test]
+fn what_is_left_of_a_half_deleted_worktree_is_set_aside_and_the_ticket_goes_on() {
+    let (world, worktree) = working("touch kept; git add kept; git commit -qm kept");
+    world.ok("stop A");
+    world.sh(&format!("cd '{worktree}'; rm .git README kept; echo precious > late"));
+    world.ticket("A", "", "cat kept > more");
+    world.ok("retry A");
+    world.ok("run");
+    assert_eq!(world.sh("ls"), "README\nkept\nmore");
+    let alerts = world.entries(EntryKind::Alert).join("\n");
+    let remains = alerts.lines().find_map(|alert| alert.split_once("What was left is in ")).expect(&alerts).1;
+    assert_eq!(world.sh(&format!("cat '{remains}/late'")), "precious");
+}
+
+#[test]
 fn sparse_and_sha256_repositories_work() {
     let world = World::bare("home");
     world.sh("rm -rf .git; git init -q -b main --object-format=sha256; mkdir -p in out .git/info; touch in/a out/b");

@@ -129,7 +129,7 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32, of_machine: bool) 
     for (tree, how) in tips.lines().filter_map(|line| line.split_once(' ')) {
         assert!(how.starts_with("commit") || verified.contains(tree), "{tree} landed unverified, by {how}");
     }
-    // A worktree that was half deleted cannot be saved, so it is kept with an alert.
+    // A worktree that was half deleted cannot be saved, so it stays on record until `clean`.
     world.ok("clean");
     world.until(|status| status.tickets.iter().all(|ticket| ticket.worktree.is_none()));
     assert_eq!(world.sh("git worktree list | grep /tickets/ || true"), "");
