@@ -21,6 +21,8 @@ const WORK: &str = "exec 9> $OUT/busy-$SWARMDECK_TICKET; flock -n 9 || echo $SWA
 fn with_machine_faults(world: &mut World) {
     world.sh(r#"mkdir $OUT/disk; mount -t tmpfs -o size=400m none $OUT/disk; echo +0 > $OUT/clock
         for it in "$PWD" $SWARMDECK_HOME; do cp -a "$it" $OUT/disk/; mount --bind "$OUT/disk/${it##*/}" "$it"; done"#);
+    // libfaketime leaves semaphores here, named by process id, and fails when an id comes again. It can do without them.
+    world.sh("mount -t tmpfs -o ro none /dev/shm");
     let variables = [
         ("LD_PRELOAD", world.sh("ls /usr/lib/*/faketime/libfaketimeMT.so.1")),
         ("FAKETIME_TIMESTAMP_FILE", world.sh("echo $OUT/clock")),
@@ -103,6 +105,7 @@ fn chaos(tickets: usize, faults: usize, seconds_of_work: f32, of_machine: bool) 
         (made == faults).then(|| world.write("../enough", ""));
     }
 
+    world.give_up_in(PATIENCE);
     let times = world.ok("events --json");
     let times = || times.lines().map(|line| serde_json::from_str::<Entry>(line).unwrap().at.as_second());
     assert_eq!(times().max().unwrap() - times().min().unwrap() > 3000, of_machine, "the daemon's clock");

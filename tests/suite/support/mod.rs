@@ -36,7 +36,7 @@ pub struct World {
     pub repo: PathBuf,
     pub home: Home,
     pub environment: Environment,
-    alarm: mpsc::Sender<()>,
+    alarm: mpsc::Sender<Duration>,
     _temp: tempfile::TempDir,
 }
 
@@ -89,9 +89,11 @@ impl World {
         let (home, (alarm, rung)) = (Home::at(&state, EXE.into()), mpsc::channel());
         let stuck = home.clone();
         std::thread::spawn(move || {
-            rung.recv_timeout(PATIENCE)
-                .is_err_and(|why| why == mpsc::RecvTimeoutError::Timeout)
-                .then(|| shut_down(&stuck))
+            let mut left = Ok(PATIENCE);
+            while let Ok(time) = left {
+                left = rung.recv_timeout(time);
+            }
+            (left == Err(mpsc::RecvTimeoutError::Timeout)).then(|| shut_down(&stuck))
         });
         let nomad = std::env::vars().filter(|(name, _)| name.starts_with("NOMAD_") && on_cluster());
         let environment = variables.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(nomad).collect();
@@ -105,7 +107,12 @@ impl World {
 
     /// For a test that keeps its own time.
     pub fn take_your_time(&self) {
-        self.alarm.send(()).unwrap();
+        self.give_up_in(Duration::MAX);
+    }
+
+    /// The daemon and the panes are ended then, which fails whatever waits for them.
+    pub fn give_up_in(&self, time: Duration) {
+        self.alarm.send(time).unwrap();
     }
 
     pub fn first_commit(&self) {
