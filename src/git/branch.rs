@@ -18,7 +18,8 @@ const IN_PROGRESS: [&str; 4] =
     ["rebase-merge/head-name", "rebase-merge/update-refs", "rebase-apply/head-name", "BISECT_START"];
 
 const LEAST_FREE_BYTES: u64 = 4 << 20;
-const WRITE_FAILURES: [&str; 3] = ["unable to write file", "unable to create file", "unable to write new index"];
+const WRITE_FAILURES: [&str; 4] =
+    ["unable to write file", "unable to create file", "unable to write new index", "index.lock' write error"];
 
 impl Git {
     /// Returns false if the branch is no longer at the candidate's tip. A candidate that it holds already has landed.

@@ -169,6 +169,25 @@ mod real {
     }
 
     #[test]
+    #[ignore = "needs root"]
+    fn a_disk_that_fills_between_a_landings_files_and_its_index_leaves_none_of_them() {
+        isolated(|| {
+            let world = World::new("merge = 'auto'\nverify = 'true'");
+            world.sh(r#"cp -a . ../copy; mount -t tmpfs -o size=16m none "$PWD"; cp -a ../copy/. "$PWD""#);
+            // Git writes z last, and it takes no room.
+            world.sh("echo 'z filter=fill' > .git/info/attributes
+                git config filter.fill.smudge 'cat /dev/zero 2>/dev/null > .git/filler; true'");
+            world.ticket("A", "", "echo new | tee README a; touch z");
+            assert_has(&world.exits(11, "run"), "index.lock");
+            world.ok("daemon stop");
+            assert_eq!(world.sh("git --no-optional-locks status --short; cat README"), "hello");
+            world.sh("rm .git/filler .git/info/attributes");
+            world.ok("run");
+            world.sh(r#"test -s a; $DECK daemon stop; umount -l "$PWD""#);
+        });
+    }
+
+    #[test]
     #[ignore = "needs root and libfaketime"]
     fn a_short_run_with_a_full_disk_and_a_jumping_clock_loses_nothing() {
         isolated(|| chaos(40, 70, 1.5, true));
